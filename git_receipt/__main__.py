@@ -1,0 +1,3 @@
+from git_receipt.cli.main import main
+
+main()

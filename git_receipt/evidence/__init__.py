@@ -1,0 +1,1 @@
+"""Events, patches and manifests as plain data. No I/O."""

@@ -1,0 +1,42 @@
+"""The state that a session began from, as far as it may be published."""
+
+from typing import Literal
+
+from git_receipt.evidence.canonical import Count, Data, Digest, ObjectId, SessionId, Text, Time
+
+Sharing = Literal["withhold", "publish"]
+
+
+class Capture(Data, frozen=True):
+    commands: Sharing = "withhold"
+    gate_output: Sharing = "withhold"
+
+
+class Instruction(Data, frozen=True):
+    path: str
+    id: ObjectId
+
+
+class Tool(Data, frozen=True):
+    name: Text
+    version: Text
+
+
+class Baseline(Data, frozen=True):
+    """Whatever the commit's history does not hold is null or only counted; `detail` has it all."""
+
+    session_id: SessionId
+    started_at: Time
+    head: ObjectId | None
+    branch: Text | None
+    merge_base: ObjectId | None
+    dirty: tuple[str, ...]
+    dirty_count: Count
+    instructions: tuple[Instruction, ...]
+    instruction_count: Count
+    tools: tuple[Tool, ...]
+    platform: Text
+    clock: Literal["system"]
+    capture: Capture
+    excludes: tuple[Text, ...]
+    detail: Digest

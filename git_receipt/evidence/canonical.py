@@ -1,0 +1,80 @@
+"""The one encoding of signed data: RFC 8785 JSON, named by its SHA-256."""
+
+import hashlib
+import time
+from typing import Annotated, TypeVar
+
+import msgspec
+
+from git_receipt.errors import BadEvidence
+from git_receipt.evidence import limits
+
+T = TypeVar("T")
+
+Digest = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$", max_length=64)]
+ObjectId = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{40}$", max_length=40)]
+SessionId = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{32}$", max_length=32)]
+Time = Annotated[str, msgspec.Meta(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$", max_length=24)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**53 - 1)]
+Integer = Annotated[int, msgspec.Meta(ge=-(2**53 - 1), le=2**53 - 1)]
+Text = Annotated[str, msgspec.Meta(max_length=limits.TEXT_CHARACTERS)]
+
+
+class Data(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A document whose fields are an allow-list: nothing else is written, or accepted."""
+
+
+class Output(msgspec.Struct, frozen=True):
+    """A document for other programs. Later releases may add fields."""
+
+
+def encode(value: object) -> bytes:
+    import rfc8785
+
+    return rfc8785.dumps(msgspec.to_builtins(value))
+
+
+# For documents with no floats and only ASCII keys, sorted JSON is RFC 8785, at a twentieth of the cost.
+encode_plain = msgspec.json.Encoder(order="sorted").encode
+
+
+def parse(raw: bytes, kind: type[T], what: str) -> T:
+    try:
+        return msgspec.json.decode(raw, type=kind)
+    except (ValueError, RecursionError) as error:
+        raise BadEvidence("malformed", f"{what} is malformed: {error}") from error
+
+
+def parse_plain(raw: bytes, kind: type[T], what: str) -> T:
+    value = parse(raw, kind, what)
+    if encode_plain(value) != raw:
+        raise not_canonical(what)
+    return value
+
+
+def not_canonical(what: str) -> BadEvidence:
+    # Duplicate keys land here too: two readers could otherwise see two documents.
+    return BadEvidence("malformed", f"{what} is not in canonical form")
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def timestamp(seconds: float | None = None) -> str:
+    whole, millis = divmod(int((time.time() if seconds is None else seconds) * 1000), 1000)
+    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(whole))}.{millis:03d}Z"
+
+
+def seconds(stamp: str) -> float:
+    from datetime import datetime
+
+    try:
+        return datetime.fromisoformat(stamp).timestamp()
+    except ValueError as error:
+        raise BadEvidence("malformed", f"{stamp} is not a time") from error
+
+
+def well_formed(text: str) -> str:
+    """Arguments and file names can hold bytes that JSON cannot."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,153 @@
+"""The signed document: an in-toto Statement whose predicate is the manifest."""
+
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+
+from git_receipt.errors import BadEvidence
+from git_receipt.evidence import canonical
+from git_receipt.evidence.canonical import Count, Data, Digest, ObjectId, SessionId, Text, Time
+from git_receipt.evidence.events import GateResult
+
+FORMAT = 1
+PREDICATE_TYPE = "urn:git-receipt:manifest:v1"
+
+# An addendum has no patch: it adds later gate runs, or the end of a session, to a commit.
+Kind = Literal["change", "addendum"]
+# How the snapshot that a gate ran on relates to the commit.
+Tested = Literal["tree", "change", "stale"]
+
+
+class Artifact(Data, frozen=True):
+    name: Annotated[str, msgspec.Meta(pattern="^[a-z][a-z-]*$", max_length=40)]
+    sha256: Digest
+    media_type: Text
+    size: Count
+    redaction: Literal["public", "withheld"]
+
+
+class Session(Data, frozen=True):
+    id: SessionId
+    baseline: Digest
+    # The newest segment; each names the one before it.
+    events: Digest
+    head: Digest
+    count: Count
+    # The events that this receipt's cost is made of, as half-open ranges of sequence numbers.
+    share: tuple[tuple[Count, Count], ...]
+
+
+class GateRun(Data, frozen=True):
+    session: SessionId
+    sequence: Count
+    at: Time
+    result: GateResult
+    tested: Tested
+    extras: bool
+
+
+class Inherited(Data, frozen=True):
+    """A receipt that this one was rewritten from. `signer` is set if it was someone else's."""
+
+    receipt: Digest
+    signer: Text | None
+
+
+class Coverage(Data, frozen=True):
+    level: Literal["full", "partial", "unavailable"]
+    reasons: tuple[Text, ...]
+
+
+class Cost(Data, frozen=True):
+    usd: Annotated[float, msgspec.Meta(ge=0)] | None
+    input_tokens: Count | None
+    output_tokens: Count | None
+    elapsed_ms: Count
+    gate_ms: Count
+
+
+class Repository(Data, frozen=True):
+    # Null when the recording clone was shallow.
+    root: ObjectId | None
+
+
+class Versions(Data, frozen=True):
+    format: Literal[1]
+    recorder: Text
+
+
+class Manifest(Data, frozen=True):
+    versions: Versions
+    kind: Kind
+    author: Text
+    sealed_at: Time
+    repository: Repository
+    # The parent that the patch applies to, and where its branch left the default branch.
+    base: ObjectId | None
+    fork: ObjectId | None
+    # The nearest commit before it on the branch that has a receipt.
+    previous: ObjectId | None
+    patch: Digest | None
+    sessions: Annotated[tuple[Session, ...], msgspec.Meta(min_length=1)]
+    inherits: tuple[Inherited, ...]
+    gates: tuple[GateRun, ...]
+    artifacts: tuple[Artifact, ...]
+    coverage: Coverage
+    cost: Cost
+
+
+class SubjectDigest(Data, frozen=True):
+    sha256: Digest
+
+
+class Annotations(Data, frozen=True, rename="camel"):
+    # Null for a stopped patch, which has no commit yet and is never published.
+    git_commit: ObjectId | None
+    git_tree: ObjectId
+
+
+class Subject(Data, frozen=True):
+    name: Text
+    digest: SubjectDigest
+    annotations: Annotations
+
+    @classmethod
+    def of(cls, commit: str | None, tree: str, raw: bytes) -> Self:
+        name = f"git+commit:{commit}" if commit else f"git+tree:{tree}"
+        return cls(name, SubjectDigest(canonical.digest(raw)), Annotations(commit, tree))
+
+
+class Statement(Data, frozen=True, kw_only=True, rename={"type": "_type", "predicate_type": "predicateType"}):
+    type: Literal["https://in-toto.io/Statement/v1"] = "https://in-toto.io/Statement/v1"
+    subject: tuple[Subject]
+    predicate_type: str = PREDICATE_TYPE
+    predicate: Manifest
+
+
+class _Outline(msgspec.Struct, rename="camel"):
+    predicate_type: str
+    predicate: dict[str, Any]
+
+
+def read_statement(raw: bytes) -> Statement:
+    try:
+        statement = canonical.parse(raw, Statement, "the manifest")
+    except BadEvidence:
+        outline = canonical.parse(raw, _Outline, "the manifest")
+        versions = outline.predicate.get("versions")
+        _check_version(
+            outline.predicate_type, versions.get("format") if isinstance(versions, dict) else FORMAT
+        )
+        raise
+    _check_version(statement.predicate_type, FORMAT)
+    # Only a price needs RFC 8785's rule for floats.
+    encode = canonical.encode_plain if statement.predicate.cost.usd is None else canonical.encode
+    if encode(statement) != raw:
+        raise canonical.not_canonical("the manifest")
+    canonical.seconds(statement.predicate.sealed_at)
+    return statement
+
+
+def _check_version(predicate_type: str, number: object) -> None:
+    if predicate_type != PREDICATE_TYPE or number != FORMAT:
+        raise BadEvidence("unknown-version", f"it is format {number!r:.20} of {predicate_type!r:.80}")

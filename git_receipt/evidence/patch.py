@@ -1,0 +1,97 @@
+"""A patch is a list of paths with their old and new versions. It holds no file content."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from git_receipt.evidence import paths
+from git_receipt.evidence.canonical import Count, Data, Digest, Integer, ObjectId
+
+Mode = Literal["100644", "100755", "120000", "160000"]
+# `merged` is only in a merge's receipt: the origin is whatever the merged branch's receipts say.
+Origin = Literal["session", "pre-existing", "mixed", "outside", "merged"]
+Difference = Literal["added", "removed", "modified"]
+
+
+class Version(Data, frozen=True):
+    mode: Mode
+    id: ObjectId
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+
+# None is a file that does not exist.
+Pair = tuple[Version | None, Version | None]
+Diff = dict[str, Pair]
+
+
+class Change(Data, frozen=True):
+    path: str
+    old: Version | None
+    new: Version | None
+    origin: Origin
+    # New size less old. A rebase keeps it, so it points the search at the right receipt.
+    growth: Integer
+
+
+class Unmet(Data, frozen=True):
+    """What was recorded but is not in the commit. Only paths that the history holds are named."""
+
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+    modified: tuple[str, ...]
+    unnamed: Count
+    detail: Digest
+
+    @property
+    def named(self) -> dict[str, Difference]:
+        groups: dict[Difference, tuple[str, ...]] = {
+            "added": self.added,
+            "removed": self.removed,
+            "modified": self.modified,
+        }
+        return {path: how for how, group in groups.items() for path in group}
+
+
+class Edit(Data, frozen=True):
+    path: str
+    old: Version | None
+    new: Version | None
+
+
+class Resolution(Data, frozen=True):
+    """A path where a merge differs from the automatic result. No origin: nobody recorded it."""
+
+    path: str
+    origin: Origin | None
+
+
+class Merge(Data, frozen=True):
+    """A merge is a change on top of one parent that carries what the other parent brings."""
+
+    other: ObjectId
+    previous: ObjectId | None
+    brings: tuple[Edit, ...]
+    resolved: tuple[Resolution, ...]
+
+
+class Patch(Data, frozen=True, omit_defaults=True):
+    changes: tuple[Change, ...]
+    unmet: Unmet | None = None
+    # Recorded paths that the signer chose to leave out, with `amend`.
+    dropped: Count = 0
+    merge: Merge | None = None
+
+
+def in_order(changes: Iterable[Change]) -> tuple[Change, ...]:
+    return tuple(sorted(changes, key=lambda change: paths.to_bytes(change.path)))
+
+
+def difference(expected: Version | None, found: Version | None) -> Difference:
+    return "modified" if expected and found else "removed" if expected else "added"
+
+
+def combine(origins: Iterable[Origin]) -> Origin:
+    distinct = set(origins)
+    return distinct.pop() if len(distinct) == 1 else "mixed"

@@ -1,0 +1,84 @@
+"""A bundle with its artifacts, parsed on first use. Nothing here means that it is trusted."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from git_receipt.errors import BadEvidence
+from git_receipt.evidence import bundle, canonical, chain
+from git_receipt.evidence.baseline import Baseline
+from git_receipt.evidence.manifest import Manifest, Session, Statement, read_statement
+from git_receipt.evidence.patch import Patch
+
+ArtifactReader = Callable[[str], bytes]
+
+
+class Receipt:
+    """Every accessor raises BadEvidence if what it reads does not hold."""
+
+    def __init__(self, raw: bytes, read: ArtifactReader) -> None:
+        self.raw = raw
+        self.read = read
+
+    @cached_property
+    def bundle(self) -> bundle.Bundle:
+        return bundle.read(self.raw)
+
+    @cached_property
+    def id(self) -> str:
+        return canonical.digest(self.bundle.dsse_envelope.payload)
+
+    @cached_property
+    def statement(self) -> Statement:
+        return read_statement(self.bundle.dsse_envelope.payload)
+
+    @cached_property
+    def readable(self) -> bool:
+        try:
+            return bool(self.statement and (self.manifest.patch is None or self.patch))
+        except BadEvidence:
+            return False
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.statement.predicate
+
+    @property
+    def commit(self) -> str | None:
+        return self.statement.subject[0].annotations.git_commit
+
+    @property
+    def tree(self) -> str:
+        return self.statement.subject[0].annotations.git_tree
+
+    @cached_property
+    def patch(self) -> Patch:
+        if self.manifest.patch is None:
+            return Patch(())
+        return canonical.parse_plain(self.artifact(self.manifest.patch), Patch, "the patch")
+
+    def baseline(self, session: Session) -> Baseline:
+        return canonical.parse_plain(self.artifact(session.baseline), Baseline, "the baseline")
+
+    def artifact(self, sha256: str) -> bytes:
+        for listed in self.manifest.artifacts:
+            if listed.sha256 == sha256 and listed.redaction == "public":
+                data = self.read(sha256)
+                if len(data) != listed.size:
+                    raise BadEvidence("altered-artifact", f"artifact {sha256[:12]} is not of its listed size")
+                return data
+        raise BadEvidence("unlisted-artifact", f"artifact {sha256[:12]} is not among the receipt's own")
+
+    def events(self, session: Session) -> Iterator[chain.Entry]:
+        head = chain.Head()
+        for sha256 in reversed(list(segments(session.events, self.read))):
+            for entry in chain.read_segment(self.read(sha256), session.id, head):
+                yield entry
+            head = entry.head
+
+
+def segments(newest: str, read: ArtifactReader) -> Iterator[str]:
+    """A chain's segments, newest first. Each is read only after it has been yielded."""
+    current: str | None = newest
+    while current:
+        yield current
+        current = chain.previous_segment(read(current))

@@ -1,0 +1,46 @@
+"""Refs, through the git program: libgit2 cannot read reftable."""
+
+import os
+import random
+import time
+from collections.abc import Iterator, Mapping
+
+from git_receipt.errors import GitError
+from git_receipt.git.repo import Repo
+
+ZERO = "0" * 40
+
+
+def read(repo: Repo, *patterns: str) -> dict[str, str]:
+    lines = repo.lines("for-each-ref", "--format=%(objectname) %(refname)", *patterns)
+    return {line[41:]: line[:40] for line in lines}
+
+
+def recent_branches(repo: Repo, count: int) -> list[str]:
+    """The tips of the newest local branches, and of as many remote ones."""
+    newest = ("for-each-ref", "--sort=-committerdate", f"--count={count}", "--format=%(objectname)")
+    scans = [repo.start(*newest, place) for place in ("refs/heads", "refs/remotes")]
+    return [tip for scan in scans for tip in scan.output().decode().split()]
+
+
+def swap(repo: Repo, updates: Mapping[str, tuple[str | None, str | None]]) -> bool:
+    """Moves each ref from its old value to its new one, all or none. False if another writer came first."""
+    script = "".join(f"update {ref} {new or ZERO} {old or ZERO}\n" for ref, (old, new) in updates.items())
+    args = ("-c", f"core.hooksPath={os.devnull}", "update-ref", "--stdin")
+    # In its own session, git outlives a signal that kills us, and so leaves no lock file behind.
+    code, _, err = repo.start(*args, detached=True).finish(os.fsencode(script))
+    if code and not any(
+        sign in err for sign in ("but expected", "already exists", "File exists", "is missing")
+    ):
+        raise GitError(
+            f"cannot update {', '.join(updates)}: {err}", "Check that the git directory is writable."
+        )
+    return not code
+
+
+def attempts(what: str, tries: int = 40) -> Iterator[int]:
+    """Paces a compare-and-swap loop, and ends it with an error when the tries are used up."""
+    for attempt in range(tries):
+        yield attempt
+        time.sleep(random.uniform(0, min(0.02 * 2**attempt, 1.0)))
+    raise GitError(f"{what} stayed busy", "Try again. If no git is running, delete that ref's .lock file.")

@@ -1,0 +1,188 @@
+"""The worktree as `git add -A` would stage it, without touching the user's index or objects.
+
+`git status` finds the dirty paths, and only those go through a private index. Git itself hashes
+them, so filters, line endings and modes come out as they would in a commit.
+"""
+
+import os
+import stat
+from collections import Counter
+from pathlib import Path
+from typing import Literal, cast
+
+from git_receipt.evidence import limits, paths
+from git_receipt.evidence.canonical import Data, well_formed
+from git_receipt.evidence.patch import Diff, Mode, Version
+from git_receipt.git.repo import Process, Repo, outer_environment
+
+_STATUS = "status --porcelain=v2 -z --branch --no-ahead-behind --untracked-files=all --no-renames"
+_PRIVATE = f"""-c core.splitIndex=false -c splitIndex.sharedIndexExpire=never -c core.hooksPath={os.devnull}
+    -c core.safecrlf=false -c core.sparseCheckout=false -c index.sparse=false -c core.fsmonitor=false
+    -c core.untrackedCache=false -c core.ignoreStat=false"""
+
+
+class Skipped(Data, frozen=True):
+    """A file, or a folder if the path ends in a slash, that is noted but not copied."""
+
+    path: str
+    reason: Literal["too-large", "unreadable", "empty-repository"]
+    files: int
+    size: int
+
+    def holds(self, path: str) -> bool:
+        return path == self.path or (self.path.endswith("/") and path.startswith(self.path))
+
+
+class Snapshot(Data, frozen=True):
+    head: str | None
+    branch: str | None
+    # From HEAD to the worktree.
+    changes: Diff
+    untracked: frozenset[str]
+    skipped: tuple[Skipped, ...]
+    edited_submodules: tuple[str, ...]
+
+
+def _version(mode: bytes, oid: bytes) -> Version | None:
+    return None if mode == b"000000" else Version(cast(Mode, mode.decode()), oid.decode())
+
+
+class Scan:
+    """Starts at once, so that the caller can do other work while git looks at the files."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._top = os.fsencode(repo.worktree) + b"/"
+        self._status = repo.start(*_STATUS.split())
+
+    def snapshot(self, objects: Path) -> Snapshot:
+        """File contents are written to `objects`, a private object directory."""
+        header: dict[bytes, str] = {}
+        old: dict[bytes, Version | None] = {}
+        new: dict[bytes, Version | None] = {}
+        unhashed: list[bytes] = []
+        untracked: list[bytes] = []
+        submodules: list[str] = []
+        for record in self._status.output().split(b"\0")[:-1]:
+            if record.startswith(b"# "):
+                _, key, value = record.split(b" ", 2)
+                header[key] = well_formed(os.fsdecode(value))
+            elif record.startswith(b"? "):
+                untracked.append(record[2:])
+            elif record.startswith(b"u "):
+                _, _, _, _, mode, _, _, _, oid, _, path = record.split(b" ", 10)
+                old[path] = new[path] = _version(mode, oid)
+                unhashed.append(path)
+            else:
+                _, state, sub, head_mode, index_mode, file_mode, head_id, index_id, path = record.split(
+                    b" ", 8
+                )
+                old[path] = _version(head_mode, head_id)
+                new[path] = (
+                    None if file_mode == b"000000" and state[1:] != b"." else _version(index_mode, index_id)
+                )
+                if state[1:] not in b".D":
+                    unhashed.append(path)
+                if sub[2:] != b"..":
+                    submodules.append(paths.from_bytes(path))
+        kept, skipped = self._within_limits(untracked)
+        unhashed = self._readable(unhashed + kept, new, skipped)
+        new |= self._hash({path: new.get(path) for path in unhashed}, objects)
+        head, branch = header[b"branch.oid"], header[b"branch.head"]
+        return Snapshot(
+            None if head == "(initial)" else head,
+            None if branch == "(detached)" else branch,
+            {paths.from_bytes(p): (old.get(p), new[p]) for p in sorted(new) if old.get(p) != new[p]},
+            frozenset(paths.from_bytes(path.rstrip(b"/")) for path in kept if path not in old),
+            tuple(skipped),
+            tuple(submodules),
+        )
+
+    def _within_limits(self, untracked: list[bytes]) -> tuple[list[bytes], list[Skipped]]:
+        sizes = {path: info.st_size for path in untracked if (info := self._lstat(path))}
+        huge = {path: size for path, size in sizes.items() if size > limits.UNTRACKED_FILE_BYTES}
+        skipped = [Skipped(paths.from_bytes(path), "too-large", 1, size) for path, size in huge.items()]
+        kept = [path for path in sizes if path not in huge]
+        # Leave out the deepest folder that is over a limit, so that its neighbours stay.
+        while (
+            len(kept) > limits.UNTRACKED_FOLDER_FILES
+            or sum(map(sizes.__getitem__, kept)) > limits.UNTRACKED_FOLDER_BYTES
+        ):
+            files, total = Counter[bytes](), Counter[bytes]()
+            for path in kept:
+                folder = path
+                while folder := folder.rpartition(b"/")[0]:
+                    files[folder] += 1
+                    total[folder] += sizes[path]
+            over = [
+                f
+                for f in files
+                if files[f] > limits.UNTRACKED_FOLDER_FILES or total[f] > limits.UNTRACKED_FOLDER_BYTES
+            ]
+            if not over:
+                break
+            folder = max(over, key=len)
+            skipped.append(
+                Skipped(paths.from_bytes(folder + b"/"), "too-large", files[folder], total[folder])
+            )
+            kept = [path for path in kept if not path.startswith(folder + b"/")]
+        return kept, skipped
+
+    def _lstat(self, path: bytes) -> os.stat_result | None:
+        try:
+            return os.lstat(self._top + path)
+        except OSError:
+            return None
+
+    def _readable(
+        self, found: list[bytes], new: dict[bytes, Version | None], skipped: list[Skipped]
+    ) -> list[bytes]:
+        """`update-index` gives up at the first path that it cannot add, so those are settled here."""
+        readable = []
+        for path in found:
+            info, name = self._lstat(path), path.rstrip(b"/")
+            if info is None:
+                new[name] = None
+            elif stat.S_ISDIR(info.st_mode):
+                new[name] = self._gitlink(name)
+                if new[name] is None and path != name:
+                    skipped.append(Skipped(paths.from_bytes(path), "empty-repository", 0, 0))
+            elif stat.S_ISLNK(info.st_mode) or (
+                stat.S_ISREG(info.st_mode) and os.access(self._top + path, os.R_OK)
+            ):
+                readable.append(path)
+            else:
+                skipped.append(Skipped(paths.from_bytes(path), "unreadable", 1, info.st_size))
+        return readable
+
+    def _gitlink(self, path: bytes) -> Version | None:
+        folder = Path(os.fsdecode(self._top + path))
+        args = ("--git-dir=.git", "rev-parse", "--quiet", "--verify", "HEAD")
+        code, out, _ = Process(args, folder, outer_environment()).finish()
+        return None if code else _version(b"160000", out.strip())
+
+    def _hash(self, staged: dict[bytes, Version | None], objects: Path) -> dict[bytes, Version | None]:
+        if not staged:
+            return {}
+        objects.mkdir(mode=0o700, parents=True, exist_ok=True)
+        index = objects / f"index-{os.urandom(8).hex()}"
+        quoted = str(self._repo.objects_dir).replace("\\", "\\\\").replace('"', '\\"')
+        env = {
+            "GIT_INDEX_FILE": str(index),
+            "GIT_OBJECT_DIRECTORY": str(objects),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"',
+        }
+
+        def git(command: str, stdin: bytes = b"") -> bytes:
+            return self._repo.run(*_PRIVATE.split(), *command.split(), stdin=stdin, env=env)
+
+        # The staged entry decides the mode under core.fileMode=false, and line endings under text=auto.
+        seeds = b"".join(f"{v.mode} {v.id}\t".encode() + path + b"\0" for path, v in staged.items() if v)
+        try:
+            if seeds:
+                git("update-index -z --index-info", seeds)
+            git("update-index --add --remove --replace -z --stdin", b"".join(path + b"\0" for path in staged))
+            listing = git("ls-files --stage -z").split(b"\0")[:-1]
+        finally:
+            index.unlink(missing_ok=True)
+        return dict.fromkeys(staged) | {line[50:]: _version(line[:6], line[7:47]) for line in listing}
