@@ -1,0 +1,28 @@
+"""The policy as the recorder sees it, without the network and without libgit2."""
+
+from msgspec.structs import replace
+
+from git_receipt.git.repo import Repo
+from git_receipt.policy import branch
+from git_receipt.policy.model import FILE, Policy, parse
+
+
+def in_worktree(repo: Repo) -> Policy | None:
+    path = repo.top / FILE if repo.top else None
+    return parse(path.read_bytes(), FILE) if path and path.is_file() else None
+
+
+def on_default_branch(repo: Repo) -> Policy | None:
+    default = branch.guess(repo)
+    if default is None:
+        return None
+    code, raw, _ = repo.start("cat-file", "blob", f"{default.tip}:{FILE}").finish()
+    return None if code else parse(raw, f"{default.name}:{FILE}")
+
+
+def for_recording(repo: Repo) -> Policy:
+    """The worktree's, with the default branch's signers and gates on top: those are the ones that will count."""
+    local, default = in_worktree(repo), on_default_branch(repo)
+    if local and default:
+        return replace(local, signers=default.signers, gates=local.gates | default.gates)
+    return local or default or Policy()

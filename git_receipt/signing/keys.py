@@ -1,0 +1,73 @@
+"""A person's own Ed25519 keys. The first is made on first use; the newest signs."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from git_receipt.errors import ReceiptError
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+
+def home() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git-receipt"
+
+
+def _files() -> list[Path]:
+    """Oldest first."""
+    return sorted((home() / "keys").glob("[0-9]*.key"))
+
+
+def create() -> None:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+    from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+    pem = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    folder = home() / "keys"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    number = max((int(path.stem) for path in _files()), default=0) + 1
+    draft = folder / f".draft-{os.getpid()}"
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            file.write(pem)
+            file.flush()
+            os.fsync(file.fileno())
+        # Unlike a rename, a link never replaces a key that a racing process has signed with.
+        os.link(draft, folder / f"{number:03d}.key")
+    except FileExistsError:
+        pass
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _load(path: Path) -> "Ed25519PrivateKey":
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+    from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+    try:
+        key = load_pem_private_key(path.read_bytes(), None)
+    except (ValueError, TypeError):
+        key = None
+    if not isinstance(key, Ed25519PrivateKey):
+        raise ReceiptError(
+            f"{path} is not an Ed25519 key", "Restore it from a backup, or move it away to get a new one."
+        )
+    return key
+
+
+def current() -> "Ed25519PrivateKey":
+    if not _files():
+        create()
+    return _load(_files()[-1])
+
+
+def public(key: "Ed25519PrivateKey") -> str:
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+    return key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
+
+
+def own() -> list[str]:
+    """Every public key of this person, oldest first."""
+    return [public(_load(path)) for path in _files()]

@@ -1,0 +1,1 @@
+"""Where evidence lives: refs, notes, local files and remotes."""

@@ -1,0 +1,30 @@
+"""Where things are: the names of refs, and the paths inside their trees."""
+
+from git_receipt.evidence import canonical
+
+RECEIPTS = "refs/receipts/"
+# All that this clone has sealed. `push` copies from it and never sends the ref itself.
+LOCAL = RECEIPTS + "local/"
+# The same commit again, out of reach of `fetch --prune` with a refs/receipts/* refspec.
+SPARE = "refs/receipts-spare/"
+# On a remote: one for each signer.
+LOGS = RECEIPTS + "log/"
+FETCHED = RECEIPTS + "remotes/"
+NOTES = "refs/notes/receipts"
+FETCHED_NOTES = "refs/notes/remotes/"
+
+
+def _fan_out(name: str) -> str:
+    return f"{name[:2]}/{name[2:4]}/{name[4:]}"
+
+
+def commit_folder(commit: str) -> str:
+    return "commits/" + _fan_out(commit)
+
+
+def bundle_path(commit: str, bundle: bytes) -> str:
+    return f"{commit_folder(commit)}/{canonical.digest(bundle)}.json"
+
+
+def artifact_path(sha256: str) -> str:
+    return "artifacts/" + _fan_out(sha256)

@@ -1,0 +1,110 @@
+"""Reads the union of every ref under refs/receipts, and the notes. Any of it may be garbage."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache
+
+from git_receipt.errors import BadEvidence, ReceiptError
+from git_receipt.evidence import canonical, limits
+from git_receipt.evidence.receipt import Receipt
+from git_receipt.git import refs
+from git_receipt.git.objects import EMPTY_TREE
+from git_receipt.git.trees import Trees
+from git_receipt.store import layout, notes
+
+
+class Store:
+    def __init__(self, trees: Trees) -> None:
+        self.trees = trees
+        self.objects = trees.objects
+        self.repo = trees.objects.repo
+        self._receipts: dict[bytes, Receipt] = {}
+        # A chain's segments are read once to find its start, and again to check them.
+        self.artifact = lru_cache(maxsize=32)(self._artifact)
+        self.reload()
+
+    def reload(self, moved: Mapping[str, str | None] | None = None) -> None:
+        """Reads the refs again, or takes in moves that this process has just made."""
+        if moved is None:
+            self.refs = refs.read(
+                self.repo, layout.RECEIPTS, layout.SPARE, layout.NOTES, layout.FETCHED_NOTES
+            )
+        else:
+            self.refs = {ref: tip for ref, tip in {**self.refs, **moved}.items() if tip}
+        self.roots = {ref: self.tree(ref) for ref in self.refs if ref.startswith(layout.RECEIPTS)}
+        self._order = list(dict.fromkeys(self.roots.values()))
+        self._filed: dict[str, list[Receipt]] = {}
+        # One that lacked an artifact may have it now.
+        self._receipts = {raw: receipt for raw, receipt in self._receipts.items() if receipt.readable}
+
+    def tree(self, ref: str) -> str:
+        tip = self.refs.get(ref)
+        tree = self.objects.tree_of(tip) if tip and self.objects.is_commit(tip) else EMPTY_TREE
+        return tree if self.objects.is_tree(tree) else EMPTY_TREE
+
+    def roots_under(self, prefix: str) -> list[str]:
+        return [tree for ref, tree in self.roots.items() if ref.startswith(prefix)]
+
+    def receipt(self, raw: bytes) -> Receipt:
+        if raw not in self._receipts:
+            self._receipts[raw] = Receipt(raw, self.artifact)
+        return self._receipts[raw]
+
+    def filed(self, commit: str) -> list[Receipt]:
+        """Whatever is stored under this commit's name."""
+        if commit not in self._filed:
+            blobs: set[str] = set()
+            for root in self._order:
+                with suppress(ReceiptError):
+                    blobs |= {v.id for v in self.trees.listing(root, layout.commit_folder(commit)).values()}
+            self._filed[commit] = [self.bundle(blob) for blob in sorted(blobs)]
+        return self._filed[commit]
+
+    def bundle(self, blob: str, keep: bool = True) -> Receipt:
+        """One that is absent or past the limit reads as empty, which is malformed."""
+        raw = b""
+        with suppress(ReceiptError):
+            if self.objects.size(blob) <= limits.BUNDLE_BYTES:
+                raw = self.objects.read(blob).strip()
+        return self.receipt(raw) if keep else Receipt(raw, self.artifact)
+
+    def noted(self, commit: str) -> list[Receipt]:
+        with suppress(ReceiptError):
+            return [self.receipt(line) for line in notes.read(self.trees, self.tree(layout.NOTES), commit)]
+        return []
+
+    def attached(self, commit: str) -> list[Receipt]:
+        return list(dict.fromkeys(self.filed(commit) + self.noted(commit)))
+
+    def about(self, commit: str, *kinds: str) -> list[Receipt]:
+        """The readable statements whose subject is this commit, newest first."""
+        found = (r for r in self.attached(commit) if r.readable and r.commit == commit)
+        chosen = (r for r in found if not kinds or r.manifest.kind in kinds)
+        return sorted(chosen, key=lambda receipt: receipt.manifest.sealed_at, reverse=True)
+
+    def holds(self, roots: Iterable[str], receipt: Receipt) -> bool:
+        path = layout.bundle_path(receipt.commit or "", receipt.raw)
+        return any(self.trees.file(root, path) for root in roots)
+
+    def sealed_here(self, receipt: Receipt) -> bool:
+        return self.holds((self.tree(ref) for ref in self.refs if ref.startswith(layout.SPARE)), receipt)
+
+    def _artifact(self, sha256: str) -> bytes:
+        problem = BadEvidence("missing-artifact", f"artifact {sha256[:12]} is missing")
+        for position, root in enumerate(self._order):
+            with suppress(ReceiptError):
+                blob = self.trees.file(root, layout.artifact_path(sha256))
+                if blob is None:
+                    continue
+                if self.objects.size(blob.id) > limits.ARTIFACT_BYTES:
+                    problem = BadEvidence(
+                        "too-large", f"artifact {sha256[:12]} is over {limits.ARTIFACT_BYTES} bytes"
+                    )
+                    continue
+                data = self.objects.read(blob.id)
+                if canonical.digest(data) == sha256:
+                    # The next artifact is likely to be in the same log.
+                    self._order.insert(0, self._order.pop(position))
+                    return data
+                problem = BadEvidence("altered-artifact", f"artifact {sha256[:12]} was altered")
+        raise problem

@@ -1,0 +1,124 @@
+"""Fetches receipts from a remote, and folds chosen ones into the signer's log there."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from git_receipt.errors import GitError
+from git_receipt.evidence import canonical
+from git_receipt.evidence.receipt import Receipt
+from git_receipt.git import refs, transport
+from git_receipt.store import layout, notes, remotes, unpublished
+from git_receipt.store.reader import Store
+from git_receipt.store.writer import Writer
+
+
+class Outgoing(NamedTuple):
+    """What the remote lacks."""
+
+    receipts: list[Receipt]
+    notes: dict[str, list[bytes]]
+
+
+class Sync:
+    def __init__(self, store: Store, remote: str) -> None:
+        self.store = store
+        self.repo = store.repo
+        self.remote = remote
+        self.writer = Writer(store)
+        self.logs = f"{layout.FETCHED}{remotes.key(remote)}/"
+        self.notes = f"{layout.FETCHED_NOTES}{remotes.key(remote)}/receipts"
+        self.notes_refused = False
+
+    def fetch(self) -> None:
+        # Globs, since naming a ref that the remote lacks is an error. Never onto our own refs.
+        refspecs = [f"+{layout.RECEIPTS}*:{self.logs}*", f"+{layout.NOTES}*:{self.notes}*"]
+        transport.fetch(self.repo, self.remote, refspecs)
+        self.store.reload()
+        self._merge_notes()
+
+    def _merge_notes(self) -> None:
+        store, trees = self.store, self.writer.trees
+        for _ in refs.attempts(layout.NOTES):
+            ours, theirs = store.refs.get(layout.NOTES), store.refs.get(self.notes)
+            if not theirs or not store.objects.is_commit(theirs):
+                return
+            local, remote = store.tree(layout.NOTES), store.tree(self.notes)
+            arrived = (
+                {commit: notes.read(trees, remote, commit) for commit in notes.changed(trees, local, remote)}
+                if ours
+                else {}
+            )
+            merged = notes.add(trees, local, arrived) if ours else remote
+            if ours and merged == local:
+                return
+            tip = theirs if merged == remote else self.writer.commit(merged, ours, theirs)
+            if self.writer.swap({layout.NOTES: (ours, tip)}):
+                return
+
+    def outgoing(self, commits: Iterable[str]) -> Outgoing:
+        store = self.store
+        there = store.roots_under(self.logs)
+        receipts: dict[Receipt, None] = {}
+        lines: dict[str, list[bytes]] = {}
+        for commit in commits:
+            noted = notes.read(store.trees, store.tree(self.notes), commit)
+            for receipt in store.attached(commit):
+                if not receipt.readable or not receipt.commit:
+                    continue
+                published = store.holds(there, receipt)
+                # A note copied by a rewrite would name objects that never left this machine.
+                if receipt.commit != commit and not published and store.sealed_here(receipt):
+                    continue
+                if not published:
+                    receipts[receipt] = None
+                if receipt.raw not in noted:
+                    lines.setdefault(commit, []).append(receipt.raw)
+        return Outgoing(list(receipts), lines)
+
+    def publish(self, commits: list[str], skip: Iterable[str] = ()) -> list[Receipt]:
+        """`skip` names refs that the user's own push is sending, which ours would make fail."""
+        sent: list[Receipt] = []
+        with_notes = layout.NOTES not in skip
+        for attempt in refs.attempts(f"{transport.without_credentials(self.remote)}", tries=80):
+            # The first try trusts what was last fetched, which saves a connection.
+            if attempt or (self.notes not in self.store.refs and any(self.outgoing(commits))):
+                self.fetch()
+            receipts, lines = self.outgoing(commits)
+            updates = self._commits(receipts, lines if with_notes else {})
+            refspecs = [f"{tip}:{ref}" for ref, (_, tip) in updates.items()]
+            refused = transport.push(self.repo, self.remote, refspecs) if refspecs else {}
+            known = self.store.refs
+            self.writer.swap(
+                {ours: (known.get(ours), tip) for ref, (ours, tip) in updates.items() if ref not in refused}
+            )
+            if layout.NOTES in refused and not transport.lost_race(refused[layout.NOTES]):
+                # Receipts verify without notes, so a server may refuse those.
+                with_notes, self.notes_refused = False, True
+            if self.log not in refused:
+                sent += receipts
+            elif not transport.lost_race(refused[self.log]) and layout.NOTES not in refused:
+                raise GitError(
+                    f"the remote refused {self.log}: {refused[self.log]}",
+                    "Ask its owner to allow refs/receipts/*.",
+                )
+            if not refused:
+                break
+        unpublished.remove(self.repo, commits)
+        return sent
+
+    @property
+    def log(self) -> str:
+        return layout.LOGS + canonical.digest(self.repo.email.lower().encode(errors="replace"))[:16]
+
+    def _commits(self, receipts: list[Receipt], lines: dict[str, list[bytes]]) -> dict[str, tuple[str, str]]:
+        """For each remote ref: the ref that tracks it here, and its next commit."""
+        store, writer = self.store, self.writer
+        updates = {}
+        if receipts:
+            ours = self.logs + self.log.removeprefix(layout.RECEIPTS)
+            tree = writer.with_receipts(store.tree(ours), receipts)
+            updates[self.log] = (ours, writer.commit(tree, store.refs.get(ours)))
+        if lines:
+            tree = notes.add(writer.trees, store.tree(self.notes), lines)
+            updates[layout.NOTES] = (self.notes, writer.commit(tree, store.refs.get(self.notes)))
+        return updates

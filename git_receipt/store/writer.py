@@ -1,0 +1,92 @@
+"""Adds receipts and notes to refs, by compare-and-swap."""
+
+import os
+from collections.abc import Iterable, Mapping
+
+from git_receipt.evidence.patch import Version
+from git_receipt.evidence.receipt import Receipt, segments
+from git_receipt.git import refs
+from git_receipt.git.objects import Objects
+from git_receipt.git.trees import Trees
+from git_receipt.store import layout, notes, unpublished
+from git_receipt.store.reader import Store
+
+
+class Writer:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.repo = store.repo
+        # Its own handle: one that borrows a session's objects would take them for already written.
+        self.trees = Trees(Objects(store.repo, durable=True))
+
+    def with_receipts(self, tree: str, receipts: Iterable[Receipt]) -> str:
+        """`tree` with these receipts, and their artifacts."""
+        edits: dict[str, Version | None] = {}
+
+        def blob(data: bytes) -> Version:
+            return Version("100644", self.trees.objects.write_blob(data))
+
+        def copy(receipt: Receipt, sha256: str) -> bool:
+            path = layout.artifact_path(sha256)
+            new = path not in edits and not self.trees.file(tree, path)
+            if new:
+                edits[path] = blob(receipt.read(sha256))
+            return new
+
+        for receipt in receipts:
+            edits[layout.bundle_path(receipt.commit or "", receipt.raw)] = blob(receipt.raw + b"\n")
+            for session in receipt.manifest.sessions:
+                # A segment that is there came with all those before it.
+                for segment in segments(session.events, receipt.read):
+                    if not copy(receipt, segment):
+                        break
+            for artifact in receipt.manifest.artifacts:
+                if artifact.redaction == "public":
+                    copy(receipt, artifact.sha256)
+        return self.trees.edit(tree, edits)
+
+    def commit(self, tree: str, *parents: str | None) -> str:
+        message = self.repo.config.get("receipt.message", "chore: update receipts")
+        known = [parent for parent in parents if parent and self.trees.objects.is_commit(parent)]
+        return self.trees.objects.write_commit(tree, known, message)
+
+    def add(self, receipts: list[Receipt], noted: Mapping[str, Iterable[bytes]] | None = None) -> None:
+        """Stores receipts with their notes, and any further notes, in one ref transaction."""
+        lines = {commit: list(bundles) for commit, bundles in (noted or {}).items()}
+        for receipt in receipts:
+            lines.setdefault(receipt.commit or "", []).append(receipt.raw)
+        unpublished.add(self.repo, lines)
+        for _ in refs.attempts(layout.NOTES):
+            known = self.store.refs
+            updates = self._local_updates(receipts) if receipts else {}
+            tree = notes.add(self.trees, self.store.tree(layout.NOTES), lines)
+            if tree != self.store.tree(layout.NOTES):
+                updates[layout.NOTES] = (known.get(layout.NOTES), self.commit(tree, known.get(layout.NOTES)))
+            if self.swap(updates):
+                return
+
+    def _local_updates(self, receipts: list[Receipt]) -> dict[str, tuple[str | None, str | None]]:
+        known = self.store.refs
+        # Named at random, so that plain git can push several clones' refs to one remote.
+        spare = next(
+            (ref for ref in known if ref.startswith(layout.SPARE)), layout.SPARE + os.urandom(6).hex()
+        )
+        local = layout.LOCAL + spare.removeprefix(layout.SPARE)
+        tip = self.commit(self.with_receipts(self.store.tree(spare), receipts), known.get(spare))
+        return {spare: (known.get(spare), tip), local: (known.get(local), tip)}
+
+    def swap(self, updates: Mapping[str, tuple[str | None, str | None]]) -> bool:
+        done = not updates or refs.swap(self.repo, updates)
+        self.store.reload({ref: new for ref, (_, new) in updates.items()} if done else None)
+        return done
+
+    def restore(self) -> None:
+        """Puts back this clone's own ref, if a pruning fetch took it."""
+        known = self.store.refs
+        spares = {
+            layout.LOCAL + ref.removeprefix(layout.SPARE): tip
+            for ref, tip in known.items()
+            if ref.startswith(layout.SPARE)
+        }
+        if lost := {ref: (None, tip) for ref, tip in spares.items() if ref not in known}:
+            self.swap(lost)
