@@ -1,0 +1,1 @@
+"""Whether a commit holds a recorded change. Shared by sealing and verifying."""

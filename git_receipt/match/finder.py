@@ -1,0 +1,129 @@
+"""Finds, by content, the run of receipts that a commit holds."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from heapq import nsmallest
+from typing import TYPE_CHECKING, NamedTuple
+
+from git_receipt.errors import MissingObject
+from git_receipt.evidence.patch import Difference
+from git_receipt.evidence.receipt import Receipt
+from git_receipt.match.ancestry import Ancestry
+from git_receipt.match.clone import Clone
+from git_receipt.match.compare import Comparer, Comparison, Target
+from git_receipt.match.runs import Run, Runs, Trusted
+
+if TYPE_CHECKING:
+    from git_receipt.store.index import Index
+
+# How many of the runs that resemble a commit get the slow search, and can be named as its nearest miss.
+_CLOSER_LOOKS = 12
+
+
+class Match(NamedTuple):
+    run: Run
+    comparison: Comparison
+
+    @property
+    def differing(self) -> dict[str, Difference]:
+        found: dict[str, Difference] = dict.fromkeys(self.run.tainted, "modified")
+        found |= self.comparison.differing
+        for receipt in self.run.receipts:
+            found |= receipt.patch.unmet.named if receipt.patch.unmet else {}
+        return found
+
+    @property
+    def covers(self) -> bool:
+        return not self.differing and self.run.whole
+
+
+class Finder:
+    def __init__(self, clone: Clone, trusted: Trusted) -> None:
+        self._clone = clone
+        self._comparer = Comparer(clone.trees, clone.replay)
+        self.runs = Runs(clone.store, trusted)
+        self.ancestry = Ancestry(clone.trees, clone.history, clone.replay, self.runs)
+
+    @cached_property
+    def index(self) -> "Index":
+        from git_receipt.store.index import Index
+
+        return Index(self._clone.store)
+
+    def match(self, run: Run, target: Target, thorough: bool = True) -> Match:
+        comparison = self._comparer.compare(run.changes, target, thorough)
+        if comparison.undecided and any(self.ancestry.predecessors(run, target).values()):
+            comparison = self._comparer.compare(run.changes, target, thorough)
+        return Match(run, comparison)
+
+    def search(self, target: Target, noted: Sequence[Receipt] = ()) -> Iterator[Match]:
+        """Yields the matches that cover the target, then near misses, the nearest first.
+
+        Raises MissingObject, after those, if a run might cover it but cannot be judged in this clone.
+        """
+        if not target.diff or not (self._clone.store.roots or noted):
+            yield from (self.match(self.runs.single(receipt), target) for receipt in noted)
+            return
+        self._clone.objects.prefetch(
+            v.id for pair in target.diff.values() for v in pair if v and v.mode != "160000"
+        )
+        growth = {path: self._clone.replay.growth(*pair) for path, pair in target.diff.items()}
+        others: list[tuple[tuple[int, int], Run]] = []
+        for tip in self._tips(target, growth, noted):
+            for run in self.runs.ending_at(tip, self._landed(target)):
+                shared = [
+                    c for path in growth.keys() & run.changes.keys() if (c := run.changes[path]).old != c.new
+                ]
+                alike = sum(change.growth == growth[change.path] for change in shared)
+                size = sum(change.old != change.new for change in run.changes.values())
+                if alike == len(shared) and size >= len(growth):
+                    match = self.match(run, target, thorough=False)
+                    if match.covers:
+                        yield match
+                        continue
+                if shared or tip in noted:
+                    others.append(((size + len(growth) - 2 * len(shared) - alike, len(run.line)), run))
+        yield from self._closer_look(
+            [run for _, run in nsmallest(_CLOSER_LOOKS, others, key=lambda o: o[0])], target, noted
+        )
+
+    def _closer_look(self, runs: list[Run], target: Target, noted: Sequence[Receipt]) -> Iterator[Match]:
+        misses: list[Match] = []
+        for run in runs:
+            match = self.match(run, target)
+            if match.covers:
+                yield match
+            else:
+                misses.append(match)
+        misses.sort(key=lambda miss: len(miss.differing) - len(miss.comparison.matched))
+        lost = [m for m in misses if m.comparison.undecided and m.comparison.undecided == m.differing.keys()]
+        for miss in misses:
+            same_paths = miss.run.changes.keys() == target.diff.keys()
+            if miss not in lost and (miss.comparison.matched or same_paths or miss.run.line[-1] in noted):
+                yield miss
+        if lost:
+            base, path = lost[0].run.line[0].manifest.base, min(lost[0].comparison.undecided)
+            if self._clone.repo.shallow:
+                raise self._clone.objects.missing(f"the version of {path} that the work was recorded on")
+            raise MissingObject(
+                f"the work was recorded on a version of {path} that this clone lacks",
+                f"Fetch the branch that it was stacked on (commit {base}), or rebase it where it was recorded and push.",
+            )
+
+    def _landed(self, target: Target) -> Callable[[Receipt], bool]:
+        return lambda receipt: self._clone.history.contains(target.parent, receipt.commit)
+
+    def _tips(self, target: Target, growth: dict[str, int], noted: Sequence[Receipt]) -> Iterator[Receipt]:
+        yield from noted
+        clone, seen = self._clone, {target.commit, *(receipt.commit for receipt in noted)}
+        when = clone.objects.commit(target.commit).time if target.commit else time.time()
+        for find in (lambda: self.index.touching(target.diff, growth, when), lambda: self.index.around(when)):
+            subjects = [subject for subject in dict.fromkeys(find()) if subject not in seen]
+            seen.update(subjects)
+            # The best one or two usually settle it, and sifting the rest walks history.
+            for batch in (subjects[:2], subjects[2:]):
+                unlanded = set(clone.history.between(batch, [target.parent]))
+                for subject in batch:
+                    if subject in unlanded or not clone.objects.is_commit(subject):
+                        yield from self.runs.at(subject)

@@ -1,0 +1,145 @@
+"""One file's recorded change, old to new, held against other versions of that file."""
+
+from collections.abc import Iterator
+from enum import Enum
+from functools import cache
+from itertools import combinations, islice
+from typing import Final, TypeVar
+
+from git_receipt.evidence.patch import Version
+from git_receipt.git import merge
+from git_receipt.git.objects import EMPTY_BLOB, blob_id
+from git_receipt.git.trees import Trees
+
+T = TypeVar("T")
+
+# How many sets of upstream's hunks are tried as ones that the recorded change also made.
+_SUBSETS = 50_000
+_HASHED_BYTES = 1 << 28
+
+
+class Conflict(Enum):
+    CONFLICT = 0
+
+
+CONFLICT: Final = Conflict.CONFLICT
+
+
+class LostVersion(Exception):
+    """The version that a change was recorded on is not in this clone."""
+
+
+def _pick(old: T, new: T, onto: T) -> T | Conflict:
+    """A three-way merge of values that have no parts."""
+    if old == onto:
+        return new
+    return onto if new in (old, onto) else CONFLICT
+
+
+class Replay:
+    def __init__(self, trees: Trees) -> None:
+        self._objects = trees.objects
+        self._trees = trees
+        self._merge = cache(self._merge_blobs)
+
+    def _merge_blobs(self, base: str, ours: str, theirs: str, patience: bool) -> str | None:
+        return merge.merge_blobs(self._trees, base, ours, theirs, patience)
+
+    def _here(self, version: Version) -> bool:
+        return version.id == EMPTY_BLOB or self._objects.has(version.id)
+
+    def _size(self, version: Version | None) -> int:
+        return self._objects.size(version.id) if version and version.mode != "160000" else 0
+
+    def growth(self, old: Version | None, new: Version | None) -> int:
+        return self._size(new) - self._size(old)
+
+    def apply(
+        self, old: Version | None, new: Version | None, onto: Version | None, patience: bool = False
+    ) -> Version | Conflict | None:
+        whole = _pick(old, new, onto)
+        if whole is not CONFLICT or not (
+            old and new and onto and old.is_file and new.is_file and onto.is_file
+        ):
+            return whole
+        mode, content = _pick(old.mode, new.mode, onto.mode), _pick(old.id, new.id, onto.id)
+        if content is CONFLICT and self._here(old) and self._here(new):
+            content = self._merge(old.id, onto.id, new.id, patience) or CONFLICT
+        return CONFLICT if mode is CONFLICT or content is CONFLICT else Version(mode, content)
+
+    def contains(self, old: Version | None, new: Version | None, version: Version | None) -> bool:
+        """Whether `version` has the change already."""
+        return self.apply(old, new, version) == version
+
+    def between(self, start: Version | None, middle: Version | None, end: Version | None) -> bool:
+        """Whether `middle` has part of the change from `start` to `end`, and nothing else."""
+        if self.contains(start, middle, end):
+            return True
+        if not (middle and end and middle.is_file and middle.mode == end.mode and self._here(end)):
+            return False
+        # Insertions that touch conflict in a merge, yet `git add -p` can split them.
+        first, second, third = (
+            merge.lines(self._objects.read(v.id)) if v else [] for v in (start, middle, end)
+        )
+        return _within(first, second) and _within(second, third)
+
+    def proves(
+        self,
+        old: Version | None,
+        new: Version | None,
+        growth: int,
+        parent: Version | None,
+        landed: Version | None,
+        thorough: bool,
+    ) -> bool:
+        """Whether merging old to new onto `parent` gives `landed`. Recovers `new` if the clone lacks it."""
+        if self.apply(old, new, parent) == landed:
+            return True
+        if not (old and new and parent and landed and all(v.is_file for v in (old, new, parent, landed))):
+            return False
+        if _pick(old.id, new.id, parent.id) is not CONFLICT:
+            return False
+        likely = self.growth(parent, landed) == growth
+        if not self._here(old):
+            if likely:
+                raise LostVersion
+            return False
+        if not self._here(new) and (likely or thorough):
+            self._recover(old.id, new.id, growth, parent.id, landed.id, thorough)
+        # Git's merge can place a hunk where libgit2's default does not.
+        return any(self.apply(old, new, parent, patience) == landed for patience in (False, True))
+
+    def _recover(self, old: str, new: str, growth: int, parent: str, landed: str, thorough: bool) -> None:
+        """Leaves the blob `new` readable if it can be made. Only its id says that it was."""
+        partial = self._merge(parent, old, landed, False)
+        if partial == new or self._merge(parent, old, landed, True) == new or not thorough:
+            return
+        # Upstream may have made some of the same hunks, which the merge above takes out again.
+        size, target = self._objects.size(old) + growth, self._objects.read(landed)
+        for start in dict.fromkeys((partial or old, old)):
+            candidates = _blends(self._objects.read(start), target, size)
+            for candidate in islice(candidates, _HASHED_BYTES // max(size, 1 << 14)):
+                if blob_id(candidate) == new:
+                    self._objects.write_blob(candidate)
+                    return
+
+
+def _within(part: list[bytes], whole: list[bytes]) -> bool:
+    remaining = iter(whole)
+    return all(line in remaining for line in part)
+
+
+def _blends(start: bytes, end: bytes, size: int) -> Iterator[bytes]:
+    """Each text of this size that is `start` with some of the hunks that lead to `end`, fewest first."""
+    before, after = merge.lines(start), merge.lines(end)
+    hunks = [(h.old, b"".join(after[h.new.start : h.new.stop])) for h in merge.hunks(start, end)]
+    gains = [len(text) - sum(map(len, before[span.start : span.stop])) for span, text in hunks]
+    subsets = (
+        chosen for count in range(1, len(hunks) + 1) for chosen in combinations(range(len(hunks)), count)
+    )
+    for chosen in islice(subsets, _SUBSETS):
+        if len(start) + sum(map(gains.__getitem__, chosen)) == size:
+            lines = before.copy()
+            for span, text in (hunks[index] for index in reversed(chosen)):
+                lines[span.start : span.stop] = [text]
+            yield b"".join(lines)

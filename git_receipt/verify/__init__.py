@@ -1,0 +1,1 @@
+"""The verifier: one module a layer."""

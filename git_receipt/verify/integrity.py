@@ -1,0 +1,66 @@
+"""Layer 2: every artifact is there and unaltered, and each chain runs unbroken to its signed head."""
+
+from typing import NamedTuple
+
+from git_receipt.errors import BadEvidence
+from git_receipt.evidence import chain, limits
+from git_receipt.evidence.events import GateResult, Payload
+from git_receipt.evidence.manifest import Session
+from git_receipt.evidence.patch import in_order
+from git_receipt.evidence.receipt import Receipt, segments
+
+
+class Chain(NamedTuple):
+    """What a chain amounts to, up to the end of one segment."""
+
+    head: chain.Head
+    first: Payload | None
+    gates: dict[int, tuple[str, GateResult]]
+
+
+class Integrity:
+    def __init__(self) -> None:
+        # A segment's name fixes all before it, so a session's receipts share the work.
+        self._chains: dict[tuple[str, str], Chain] = {}
+
+    def check(self, receipt: Receipt) -> None:
+        manifest = receipt.manifest
+        for artifact in manifest.artifacts:
+            if artifact.redaction == "public":
+                receipt.artifact(artifact.sha256)
+        changes = receipt.patch.changes
+        if changes != in_order(changes) or len({change.path for change in changes}) != len(changes):
+            raise BadEvidence("malformed", "the patch's paths are out of order or repeated")
+        chains = {session.id: self.chain(receipt, session) for session in manifest.sessions}
+        for run in manifest.gates:
+            if run.session not in chains or chains[run.session].gates.get(run.sequence) != (
+                run.at,
+                run.result,
+            ):
+                raise BadEvidence("broken-chain", f"gate {run.result.name} does not agree with its event")
+
+    def chain(self, receipt: Receipt, session: Session) -> Chain:
+        receipt.artifact(session.events)
+        receipt.baseline(session)
+        if session.count > limits.SESSION_EVENTS:
+            raise BadEvidence("too-large", f"the session has over {limits.SESSION_EVENTS} events")
+        known, unread = Chain(chain.Head(), None, {}), []
+        for segment in segments(session.events, receipt.read):
+            if (session.id, segment) in self._chains:
+                known = self._chains[session.id, segment]
+                break
+            unread.append(segment)
+        for segment in reversed(unread):
+            first, gates = known.first, {}
+            for entry in chain.read_segment(receipt.read(segment), session.id, known.head):
+                first = first or entry.payload
+                if isinstance(entry.payload, GateResult):
+                    gates[entry.event.sequence] = (entry.event.captured_at, entry.payload)
+            known = Chain(entry.head, first, known.gates | gates if gates else known.gates)
+            self._chains[session.id, segment] = known
+        if known.head != chain.Head(session.count, session.head):
+            detail = f"the chain has {known.head.count} events and does not end at the signed head of {session.count}"
+            raise BadEvidence("broken-chain", detail)
+        if any(not start < stop <= session.count for start, stop in session.share):
+            raise BadEvidence("broken-chain", "the receipt claims events that its chain lacks")
+        return known

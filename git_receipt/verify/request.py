@@ -1,0 +1,62 @@
+"""Turns `REV` or `A..B` into verdicts, fetching receipts once if some are lacking."""
+
+from git_receipt.errors import GitError, ReceiptError
+from git_receipt.match.clone import Clone
+from git_receipt.store import remotes
+from git_receipt.verify.verifier import Verdict, Verifier
+
+
+def commits_of(clone: Clone, revision: str) -> list[str]:
+    """Parents first. A merge by itself stands for all that it brings in."""
+    repo = clone.repo
+    if "..." in revision:
+        raise ReceiptError(f"{revision} is a symmetric difference", "Use two dots: A..B.")
+    start, dots, end = revision.partition("..")
+    tip = repo.commit((end if dots else start) or "HEAD")
+    parents = clone.objects.commit(tip).parents
+    if not dots and len(parents) < 2:
+        return [tip]
+    base = repo.commit(start or "HEAD") if dots else parents[0]
+    if not clone.objects.has(base):
+        raise clone.objects.missing(f"the parents of {tip[:7]}")
+    commits = clone.history.between([tip], [base])
+    if not commits:
+        raise ReceiptError(
+            f"{revision} holds no commits, so there is nothing to verify", "Check the order: OLD..NEW."
+        )
+    clone.history.require_whole(commits)
+    return commits
+
+
+def verify(clone: Clone, commits: list[str], policy: str | None = None) -> tuple[Verifier, list[Verdict]]:
+    store = clone.store
+    unseen = [c for c in commits if not store.attached(c) and len(clone.objects.commit(c).parents) < 2]
+    problem = _fetch(clone) if unseen else None
+    verifier = Verifier(clone, policy)
+    verdicts = verifier.commits(commits)
+    if problem and any(
+        v.result.commit in unseen and not (v.cover.receipts and v.cover.holds) for v in verdicts
+    ):
+        raise ReceiptError(
+            problem.cause, "Receipts may be waiting there. Try again, or judge what is here with --offline."
+        )
+    if not unseen and not all(verdict.result.ok for verdict in verdicts):
+        before = dict(store.refs)
+        _fetch(clone)
+        if store.refs != before:
+            verifier = Verifier(clone, policy)
+            verdicts = verifier.commits(commits)
+    return verifier, verdicts
+
+
+def _fetch(clone: Clone) -> GitError | None:
+    repo = clone.repo
+    if repo.offline or not (repo.remotes or "receipt.remote" in repo.config):
+        return None
+    from git_receipt.store.sync import Sync
+
+    try:
+        Sync(clone.store, remotes.for_receipts(repo, remotes.main_remote(repo))).fetch()
+    except GitError as error:
+        return error
+    return None

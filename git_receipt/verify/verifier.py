@@ -1,0 +1,137 @@
+"""Verifies commits, ranges and the worktree. It needs only the clone, and runs nothing from it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from git_receipt.evidence.manifest import Tested
+from git_receipt.evidence.patch import Origin, difference
+from git_receipt.evidence.receipt import Receipt
+from git_receipt.match.clone import Clone
+from git_receipt.match.compare import Target
+from git_receipt.policy.model import FILE, Policy
+from git_receipt.policy.source import Policies
+from git_receipt.verify import gates, grade
+from git_receipt.verify.audit import BLOCKED, Auditor
+from git_receipt.verify.cover import Cover, Covers
+from git_receipt.verify.gates import Witnessed
+from git_receipt.verify.result import CommitResult, File, GatesLayer, Layers, PolicySource, Report
+from git_receipt.verify.witness import Witnesses
+
+
+class Verdict(NamedTuple):
+    result: CommitResult
+    cover: Cover
+
+
+class Verifier:
+    def __init__(self, clone: Clone, policy: str | None = None) -> None:
+        self.clone = clone
+        self.policies = Policies(clone.trees, clone.history, policy)
+        self.auditor = Auditor(self.policies)
+        self.covers = Covers(clone, self.auditor)
+        self._witnesses = Witnesses(clone, self.auditor, self.covers.finder)
+
+    def commits(self, commits: Sequence[str]) -> list[Verdict]:
+        """Parents first. Every commit must be covered, and the gates must hold at each tip."""
+        objects = self.clone.objects
+        inner = {parent for commit in commits for parent in objects.commit(commit).parents}
+        verdicts: dict[str, Verdict] = {}
+        for commit in commits:
+            if commit in inner:
+                verdicts[commit] = self._verdict(
+                    next(self.covers.candidates(commit)), GatesLayer("skip", "not-tip")
+                )
+            else:
+                verdicts[commit] = self.tip(commit, verdicts)
+        return list(verdicts.values())
+
+    def tip(self, commit: str, earlier: dict[str, Verdict]) -> Verdict:
+        policy = self.policies.requirements(commit)
+        first: Verdict | None = None
+        for cover in self.covers.candidates(commit):
+            verdict = self._verdict(cover, self._gates(cover, policy, earlier))
+            # Another cover can bring a gate that this one lacks, but cannot undo a failure.
+            if verdict.result.ok or verdict.result.layers.gates.reason == "failed":
+                return verdict
+            first = first or verdict
+        assert first is not None
+        return first
+
+    def worktree(self, stopped: Receipt, target: Target) -> Verdict:
+        cover = self.covers.own(stopped, target)
+        return self._verdict(cover, self._gates(cover, self.policies.requirements(None), {}))
+
+    def _gates(self, cover: Cover, policy: Policy, earlier: dict[str, Verdict]) -> GatesLayer:
+        if any(layer.status == "fail" for layer in cover.audit) or cover.patch.reason == "no-receipt":
+            return GatesLayer("skip", BLOCKED)
+        own = self._witnesses.of(cover)
+        # A commit that adds no work of its own leaves the gates to the work beneath it.
+        beneath = self._beneath(cover, earlier) if not cover.receipts else []
+        layers = [gates.layer(policy, own + self._carried(below, cover)) for below in beneath]
+        return next(
+            (layer for layer in layers if layer.status == "fail"),
+            layers[0] if layers else gates.layer(policy, own),
+        )
+
+    def _beneath(self, cover: Cover, earlier: dict[str, Verdict]) -> list[Cover]:
+        """The nearest commits of the range, down each line of parents, that have receipts or gate runs."""
+        objects = self.clone.objects
+        found, seen = [], set()
+        pending = list(objects.commit(cover.target.commit).parents) if cover.target.commit else []
+        while pending:
+            commit = pending.pop()
+            if commit in earlier and commit not in seen:
+                seen.add(commit)
+                below = earlier[commit].cover
+                if below.receipts or any(w.run.tested != "stale" for w in self._witnesses.of(below)):
+                    found.append(below)
+                else:
+                    pending += objects.commit(commit).parents
+        history = self.clone.history
+        return [
+            c
+            for c in found
+            if not any(o is not c and history.contains(o.target.commit, c.target.commit) for o in found)
+        ]
+
+    def _carried(self, below: Cover, tip: Cover) -> list[Witnessed]:
+        relation: Tested = "tree" if below.target.tree == tip.target.tree else "change"
+        runs = self._witnesses.of(below)
+        return [w._replace(run=replace(w.run, tested=gates.weakest(w.run.tested, relation))) for w in runs]
+
+    def _verdict(self, cover: Cover, checked: GatesLayer) -> Verdict:
+        target = cover.target
+        layers = Layers(*cover.audit, cover.patch, checked)
+        merge = target.commit is not None and len(self.clone.objects.commit(target.commit).parents) > 1
+        paths = [*cover.origins, *cover.patch.modified] if merge else list(target.diff)
+        files = tuple(
+            File(p, difference(*target.diff[p]) if p in target.diff else "modified", cover.origins.get(p))
+            for p in paths
+        )
+        readable = [receipt for receipt in cover.receipts if receipt.readable]
+        origins: list[Origin | None] = [file.origin for file in files]
+        if any(receipt.patch.dropped for receipt in readable):
+            origins.append("outside")
+        result = CommitResult(
+            commit=target.commit,
+            title=self.clone.objects.commit(target.commit).title if target.commit else "the worktree",
+            ok=grade.holds(layers),
+            grade=grade.of(layers, origins),
+            match=cover.kind,
+            receipts=tuple(receipt.id for receipt in cover.receipts)
+            if layers.schema.status == "pass"
+            else (),
+            vouched=(),
+            coverage=readable[-1].manifest.coverage if readable else None,
+            layers=layers,
+            files=files,
+        )
+        return Verdict(result, cover)
+
+    def report(self, verdicts: Sequence[Verdict]) -> Report:
+        results = tuple(verdict.result for verdict in verdicts)
+        edits = tuple(r.commit or "worktree" for r in results if any(file.path == FILE for file in r.files))
+        source = PolicySource(self.policies.current.source, edits)
+        return Report(all(r.ok for r in results), grade.lowest(r.grade for r in results), source, results)
