@@ -1,0 +1,1 @@
+"""What each git hook does. `run` returns False for what receipt.enforce would refuse."""

@@ -1,0 +1,79 @@
+"""The entry point: finds the command, and turns errors into a message and exit status 2."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from git_receipt import __version__
+from git_receipt.errors import BadEvidence, ReceiptError
+
+# Here and not in each command, so that `-h` imports none of them.
+SECTIONS = {
+    "Set up": {
+        "init": "Make a key and a policy, and install the git hooks",
+    },
+    "Record": {
+        "start": "Begin a session in this worktree",
+        "status": "Show the session, and what is uncommitted or unpublished",
+        "mark": "Add a public remark to the session",
+        "gate": "Run checks and record their results",
+        "stop": "Run the required gates, sign, and end the session",
+        "amend": "Sign for what in a commit no session saw",
+        "attach": "Seal commits that lack a receipt, and write their notes",
+    },
+    "Check and read": {
+        "verify": "Check a commit, a range or the worktree",
+        "show": "Show what a commit's receipt says",
+        "schema": "Print a JSON Schema",
+    },
+    "Share": {
+        "push": "Publish the receipts of pushed commits",
+        "fetch": "Get receipts from a remote",
+    },
+}
+COMMANDS = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
+HIDDEN = ("hook",)
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS and cmd_name not in HIDDEN:
+            return None
+        command: click.Command = import_module(f"git_receipt.cli.{cmd_name}").command
+        command.name = cmd_name
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:<9}", summary) for name, summary in section.items()])
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # Or Python complains again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(141)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        except (ReceiptError, BadEvidence, OSError) as error:
+            from git_receipt.cli.output import complain
+
+            complain(error, as_json=bool(ctx.meta.get("json")))
+            ctx.exit(2)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="git-receipt %(version)s")
+def cli() -> None:
+    """Record coding sessions as signed receipts, and verify commits against them."""
+
+
+def main() -> None:
+    cli(prog_name="git receipt", complete_var="_GIT_RECEIPT_COMPLETE")

@@ -1,0 +1,42 @@
+import click
+
+from git_receipt.cli.output import say
+from git_receipt.cli.sealing import announce
+from git_receipt.git import refs
+from git_receipt.git.repo import Repo
+from git_receipt.git.transport import without_credentials
+from git_receipt.match.clone import Clone
+from git_receipt.record import publish
+from git_receipt.record.sealing.catch_up import sealing
+from git_receipt.report.text import plural
+from git_receipt.store import remotes
+from git_receipt.store.sync import Sync
+
+
+@click.command()
+@click.argument("remote", required=False)
+@click.argument("revs", nargs=-1, metavar="[REV]...")
+def command(remote: str | None, revs: tuple[str, ...]) -> None:
+    """Publish the receipts of the current branch and of commits that the remote has, or of REV's history.
+
+    With the hooks installed, `git push` does this for the commits that it pushes.
+    """
+    repo = Repo.discover()
+    clone, branch = Clone(repo), repo.ask("symbolic-ref", "--quiet", "HEAD")
+    code = remote or remotes.code_remote(repo, (branch or "").removeprefix("refs/heads/"))
+    sync = Sync(clone.store, remotes.for_receipts(repo, code))
+    tips = [repo.commit(rev) for rev in revs]
+    with sealing(clone, tips, [branch] if branch else []) as sealer:
+        pass
+    announce(clone, sealer.sealed, say)
+    pushed = refs.read(repo, f"refs/remotes/{code}/").values() if code in repo.remotes else []
+    sync.fetch()
+    sent = sync.publish(publish.all_commits_for(sync, tips or [*sealer.tips, *pushed]))
+    where = without_credentials(sync.remote)
+    say(
+        f"Published {plural(len(sent), 'receipt')} to {where}."
+        if sent
+        else f"{where} has every receipt already."
+    )
+    if sync.notes_refused:
+        say("It refused the notes. The receipts verify without them.")

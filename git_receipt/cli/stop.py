@@ -1,0 +1,26 @@
+import click
+
+from git_receipt.git.repo import Repo
+
+
+@click.command()
+@click.option("--no-gates", is_flag=True, help="Do not run the required gates.")
+@click.option(
+    "--discard", is_flag=True, help="Drop the open session, or else the stopped patch. Your files stay."
+)
+def command(no_gates: bool, discard: bool) -> None:
+    """Run the required gates that are not fresh, sign the patch, and end the session.
+
+    The session ends even if a gate fails: the receipt then says so.
+    """
+    repo = Repo.discover()
+    from git_receipt.git.snapshot import Scan
+
+    # Git scans the files while Python imports the rest.
+    scan = None if discard else Scan(repo)
+    from git_receipt.cli import stopping
+
+    if scan:
+        stopping.stop(repo, scan, run_gates=not no_gates)
+    else:
+        stopping.discard(repo)

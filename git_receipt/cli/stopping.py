@@ -1,0 +1,68 @@
+"""The work of `stop`, imported while git is scanning."""
+
+from git_receipt.cli.output import complain, say, warn
+from git_receipt.cli.sealing import announce
+from git_receipt.errors import ReceiptError
+from git_receipt.git.repo import Repo
+from git_receipt.git.snapshot import Scan, Snapshot
+from git_receipt.match.clone import Clone
+from git_receipt.policy.recording import for_recording
+from git_receipt.record import stopped
+from git_receipt.record.sealing.catch_up import sealing
+from git_receipt.record.session import Session
+from git_receipt.record.stop import finish, gates_due
+from git_receipt.report import sealed
+from git_receipt.report.text import some
+from git_receipt.store import files
+
+
+def stop(repo: Repo, scan: Scan, run_gates: bool) -> None:
+    session, clone = Session.required(repo), Clone(repo)
+    clone.objects.borrow(files.private_dir(session.objects))
+    snapshot = scan.snapshot(session.objects)
+    if run_gates:
+        snapshot = _gates(clone, session, snapshot)
+    with sealing(clone) as sealer:
+        current = Session.required(repo)
+        if current.id != session.id:
+            raise ReceiptError("another session was started meanwhile", "Run `git receipt stop` again.")
+        ending = finish(sealer, session, snapshot)
+    announce(clone, [receipt for receipt in sealer.sealed if receipt.manifest.kind == "change"], say)
+    if ending.unrecorded:
+        warn(f"not recorded, since they carry work from commits with no receipt: {some(ending.unrecorded)}")
+    if ending.stopped and ending.receipt:
+        say(f"Stopped session {session.id[:8]} and signed {sealed.files(ending.receipt.patch)}.")
+        new = sorted(ending.stopped.unsettled & snapshot.untracked)
+        say(f"Next: `git add` the new files ({some(new)}), and commit." if new else "Next: commit.")
+    else:
+        outcome = "Its work is committed." if session.tally.commit else "It changed nothing."
+        say(f"Stopped session {session.id[:8]}. {outcome}")
+
+
+def _gates(clone: Clone, session: Session, snapshot: Snapshot) -> Snapshot:
+    try:
+        policy = for_recording(clone.repo)
+    except ReceiptError as error:
+        complain(error)
+        warn("no gate was run; mend the policy and run `git receipt gate`")
+        return snapshot
+    if due := gates_due(clone, session, policy, snapshot):
+        from git_receipt.cli.gate import run_all
+
+        *_, (_, snapshot) = run_all(session, policy, due, snapshot)
+    return snapshot
+
+
+def discard(repo: Repo) -> None:
+    import shutil
+
+    with files.locked(repo):
+        if session := Session.current(repo):
+            session.close()
+            shutil.rmtree(session.folder, ignore_errors=True)
+            say(f"Discarded session {session.id[:8]}. Your files, and receipts that it has sealed, stay.")
+        elif patch := stopped.awaiting(repo):
+            stopped.retire(repo, patch)
+            say(f"Discarded the stopped patch of session {patch.sessions[0][:8]}. Your files stay.")
+        else:
+            raise ReceiptError("there is no open session or stopped patch to discard")

@@ -1,0 +1,1 @@
+"""The recorder: sessions, gates and sealing."""

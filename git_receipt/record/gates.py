@@ -1,0 +1,57 @@
+"""Runs gates and binds each result to its command and to the snapshot it ran on."""
+
+from msgspec.structs import replace
+
+from git_receipt.evidence import canonical
+from git_receipt.evidence.events import GateResult, GateStart
+from git_receipt.evidence.redact import public_text, redact
+from git_receipt.git.repo import outer_environment
+from git_receipt.git.snapshot import Scan, Snapshot
+from git_receipt.policy.model import Gate, Policy
+from git_receipt.record import run as runner
+from git_receipt.record.session import LocalRun, Session, staged_dir, writing
+from git_receipt.store import files
+
+
+def run(
+    session: Session, policy: Policy, name: str, gate: Gate, before: Snapshot
+) -> tuple[LocalRun, Snapshot]:
+    """Returns the run, and the worktree as it left it. The lock is not held meanwhile."""
+    repo = session.repo
+    declared = name in policy.gates and policy.gates[name].run == gate.run
+    # The policy's own command is in the repository already, and must match to the letter.
+    command = gate.run if declared else public_text(gate.run, "the command")
+    name = name if name in policy.gates else public_text(name, "the name")
+    with writing(repo):
+        state = {"head": before.head, "changes": [[path, new] for path, (_, new) in before.changes.items()]}
+        snapshot = session.withheld.keep("snapshot", state).sha256
+        start = session.journal.add(GateStart(name, command, snapshot))
+    ran = runner.run(
+        gate.run,
+        repo.worktree,
+        outer_environment() | {"GIT_RECEIPT_SESSION": session.id},
+        gate.timeout_seconds,
+    )
+    scan = Scan(repo)
+    text = redact(ran.output)
+    after = scan.snapshot(session.objects)
+    moved = {path for path, _ in before.changes.items() ^ after.changes.items()}
+    products = {path: after.changes[path] for path in moved & after.untracked if path not in before.changes}
+    # A new file of the session's is as much under test as a tracked one.
+    earlier = {path for other in session.runs() for path in other.products} | session.start.snapshot.untracked
+    products |= {path: after.changes[path] for path in moved & after.untracked & earlier}
+    changed = bool(moved - products.keys() - (earlier & before.untracked)) or before.head != after.head
+    with writing(repo):
+        output = session.withheld.keep("gate-output", text)
+        if policy.capture.gate_output == "publish":
+            files.write(staged_dir(repo) / output.sha256, session.withheld.documents()[output.sha256])
+            output = replace(output, redaction="public")
+        result = GateResult(
+            name, command, snapshot, start, ran.exit_code, ran.duration_ms, changed, output.sha256
+        )
+        at = canonical.timestamp()
+        local = LocalRun(session.journal.add(result, at=at), at, result, output, before, products)
+        session.add_run(local)
+    if ran.interrupted:
+        raise KeyboardInterrupt
+    return local, after

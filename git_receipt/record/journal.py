@@ -1,0 +1,72 @@
+"""A session's event chain on disk. Callers hold the lock."""
+
+import os
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+from git_receipt.errors import BadEvidence, ReceiptError
+from git_receipt.evidence import canonical, chain, limits
+from git_receipt.evidence.canonical import Data
+from git_receipt.evidence.events import Payload
+from git_receipt.store import files
+
+Item = tuple[chain.Source, Payload, str]
+
+
+class Cut(Data, frozen=True):
+    """How much of the journal is in segments."""
+
+    segment: str = ""
+    size: int = 0
+    offset: int = 0
+    head: chain.Head = chain.Head()
+
+
+class Journal:
+    def __init__(self, folder: Path, staged: Path) -> None:
+        self._session = folder.name
+        self.path = folder / "events.jsonl"
+        self._cut = folder / "cut.json"
+        self._staged = staged
+
+    def _head(self, line: bytes) -> chain.Head:
+        try:
+            return chain.read_line(line).head if line else chain.Head()
+        except BadEvidence as problem:
+            raise ReceiptError(
+                f"{self.path} is damaged: {problem.detail}", "Run `git receipt stop --discard`."
+            ) from problem
+
+    def head(self) -> chain.Head:
+        with self.path.open("rb") as file:
+            return self._head(files.last_line(file))
+
+    def add(self, payload: Payload, source: chain.Source = "recorder", at: str = "") -> int:
+        """Returns the event's sequence number, once it is on disk."""
+        return self.extend([(source, payload, at or canonical.timestamp())]).count - 1
+
+    def extend(self, items: Iterable[Item]) -> chain.Head:
+        with files.open_private(self.path) as file:
+            head = self._head(files.last_line(file))
+            for source, payload, at in items:
+                line, head = chain.extend(head, self._session, source, payload, at)
+                file.write(line)
+            file.flush()
+            os.fsync(file.fileno())
+        return head
+
+    def cut(self) -> Cut:
+        """Stages the events since the last cut as segments, so that no receipt copies an earlier one's."""
+        cut = earlier = files.load(self._cut, Cut) or Cut()
+        with files.open_private(self.path) as file:
+            files.last_line(file)
+            file.seek(cut.offset)
+            while lines := list(islice(file, limits.SEGMENT_EVENTS)):
+                segment = chain.segment(cut.segment or None, lines)
+                name = canonical.digest(segment)
+                files.write(self._staged / name, segment)
+                cut = Cut(name, len(segment), cut.offset + sum(map(len, lines)), self._head(lines[-1][:-1]))
+        if cut != earlier:
+            files.save(self._cut, cut)
+        return cut

@@ -1,0 +1,111 @@
+"""Writes and signs a manifest. This is the one place that decides what becomes public."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from git_receipt import __version__
+from git_receipt.evidence import canonical, cost
+from git_receipt.evidence.baseline import Baseline
+from git_receipt.evidence.manifest import (
+    Artifact,
+    Coverage,
+    Manifest,
+    Repository,
+    Statement,
+    Subject,
+    Versions,
+)
+from git_receipt.evidence.patch import Change, Origin, Patch, in_order
+from git_receipt.evidence.receipt import Receipt
+from git_receipt.match.clone import Clone
+from git_receipt.match.compare import Target
+from git_receipt.record.sealing.evidence import Evidence
+from git_receipt.record.sealing.lineage import Lineage
+from git_receipt.signing import signer
+
+NO_AGENT = "no-agent-events"
+
+
+class Draft(NamedTuple):
+    receipt: Receipt
+    # The artifacts made for it, which no ref or staged file has.
+    artifacts: dict[str, bytes]
+
+
+def changes(clone: Clone, target: Target, origins: Mapping[str, Origin]) -> tuple[Change, ...]:
+    """Only from the target's own diff, so every path and id in it is one that the commit publishes."""
+    covered = {path: pair for path, pair in target.diff.items() if path in origins}
+    clone.objects.prefetch(v.id for pair in covered.values() for v in pair if v and v.mode != "160000")
+    return in_order(
+        Change(path, *pair, origins[path], clone.replay.growth(*pair)) for path, pair in covered.items()
+    )
+
+
+def _public(clone: Clone, baseline: Baseline, target: Target) -> Baseline:
+    if target.commit is None:
+        return baseline
+    history, file = clone.history, clone.trees.file
+    head = baseline.head if history.contains(target.commit, baseline.head) else None
+    trees = {target.tree, target.parent_tree, clone.objects.tree_of(head)}
+    return replace(
+        baseline,
+        head=head,
+        branch=baseline.branch if head == baseline.head else None,
+        merge_base=baseline.merge_base if history.contains(target.commit, baseline.merge_base) else None,
+        dirty=tuple(path for path in baseline.dirty if any(file(tree, path) for tree in trees)),
+        instructions=tuple(
+            i for i in baseline.instructions if any((v := file(t, i.path)) and v.id == i.id for t in trees)
+        ),
+    )
+
+
+def sign(evidence: Evidence, lineage: Lineage, patch: Patch | None) -> Draft:
+    """With no patch, an addendum."""
+    clone, target = evidence.known.clone, evidence.target
+    made: dict[str, bytes] = {}
+    listed = dict(evidence.artifacts)
+
+    def artifact(name: str, document: object) -> str:
+        data = canonical.encode_plain(document)
+        sha256 = canonical.digest(data)
+        made[sha256], listed[sha256] = data, Artifact(name, sha256, "application/json", len(data), "public")
+        return sha256
+
+    def read(sha256: str) -> bytes:
+        return made.get(sha256) or evidence.known.read(sha256)
+
+    parts, gates = list(evidence.parts.values()), evidence.gates
+    sessions = tuple(
+        replace(p.session, baseline=artifact("baseline", _public(clone, p.baseline, target))) for p in parts
+    )
+    patch_id = artifact("patch", patch) if patch else None
+    cited = [
+        *made,
+        *(s.events for s in sessions),
+        *(p.baseline.detail for p in parts),
+        *(g.result.output for g in gates),
+    ]
+    cited += [patch.unmet.detail] if patch and patch.unmet else []
+    fork = lineage.fork(target.parent)
+    manifest = Manifest(
+        versions=Versions(1, __version__),
+        kind="change" if patch else "addendum",
+        author=canonical.well_formed(clone.repo.email),
+        sealed_at=canonical.timestamp(),
+        repository=Repository(lineage.root(target.commit or target.parent)),
+        base=target.parent,
+        fork=fork,
+        previous=lineage.previous(target.parent, fork),
+        patch=patch_id,
+        sessions=sessions,
+        inherits=tuple(evidence.inherits),
+        gates=gates,
+        artifacts=tuple(listed[sha256] for sha256 in dict.fromkeys(cited)),
+        coverage=Coverage("unavailable", tuple(dict.fromkeys([NO_AGENT, *evidence.gaps]))),
+        cost=cost.of(sessions, read),
+    )
+    raw = clone.objects.commit(target.commit).raw if target.commit else clone.objects.read(target.tree)
+    statement = Statement(subject=(Subject.of(target.commit, target.tree, raw),), predicate=manifest)
+    return Draft(Receipt(signer.sign(clone.repo, canonical.encode(statement)), read), made)

@@ -1,0 +1,55 @@
+"""Where a commit stands: in which repository, on which branch, after which receipt."""
+
+from functools import cached_property
+
+from git_receipt.match.clone import Clone
+from git_receipt.policy import branch
+from git_receipt.store import files
+
+_UNRECORDED = 100
+
+
+class Lineage:
+    def __init__(self, clone: Clone) -> None:
+        self._clone = clone
+
+    @cached_property
+    def default(self) -> str | None:
+        """The tip of the remote's default branch."""
+        found = branch.guess(self._clone.repo)
+        return found.tip if found else None
+
+    def fork(self, base: str | None) -> str | None:
+        repo = self._clone.repo
+        return self._clone.history.merge_base(
+            base, self.default or (None if repo.remotes else self._local_default)
+        )
+
+    @cached_property
+    def _local_default(self) -> str | None:
+        return self._clone.repo.resolve("refs/heads/main") or self._clone.repo.resolve("refs/heads/master")
+
+    def previous(self, base: str | None, fork: str | None) -> str | None:
+        """The nearest commit at or under `base`, and above `fork`, that has a receipt."""
+        objects, commit = self._clone.objects, base
+        for _ in range(_UNRECORDED):
+            if commit is None or commit == fork or not objects.has(commit):
+                break
+            if self._clone.store.about(commit, "change"):
+                return commit
+            commit = objects.commit(commit).parent
+        return None
+
+    def root(self, commit: str | None) -> str | None:
+        """Walks only what is new since the last time, so that the cost does not grow with history."""
+        repo = self._clone.repo
+        if commit is None or repo.shallow:
+            return None
+        path = files.state_dir(repo) / "root.json"
+        seen, root = files.load(path, tuple[str, str]) or ("", "")
+        if seen not in (commit, self._clone.objects.commit(commit).parent):
+            # A line that joins the history of `seen` has no root of its own to find.
+            found = self._clone.history.between([commit], [seen], "--first-parent", "--max-parents=0")
+            root = found[0] if found else root
+        files.save(path, (commit, root))
+        return root

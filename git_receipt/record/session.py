@@ -1,0 +1,164 @@
+"""A session's files under the common git directory, and which session a worktree has open."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from git_receipt.errors import BadEvidence, ReceiptError
+from git_receipt.evidence import canonical
+from git_receipt.evidence.baseline import Baseline
+from git_receipt.evidence.canonical import Data
+from git_receipt.evidence.events import Gap, GapReason, GateResult
+from git_receipt.evidence.manifest import Artifact
+from git_receipt.evidence.patch import Diff
+from git_receipt.git.reflog import Place
+from git_receipt.git.repo import Repo
+from git_receipt.git.snapshot import Snapshot
+from git_receipt.record.journal import Journal
+from git_receipt.store import files
+from git_receipt.store.withheld import Withheld
+
+
+class Start(Data, frozen=True):
+    # Unfiltered: each receipt publishes only what its own history holds.
+    baseline: Baseline
+    detail: Artifact
+    snapshot: Snapshot
+    place: Place
+    stashes: tuple[str, ...]
+    # Made for one statement, and never open in a worktree.
+    aside: bool
+
+
+class LocalRun(Data, frozen=True):
+    sequence: int
+    at: str
+    result: GateResult
+    output: Artifact
+    snapshot: Snapshot
+    # Untracked files that the run itself wrote.
+    products: Diff
+
+
+class Tally(Data, frozen=True):
+    """What changes as the session goes on."""
+
+    # Events before this one are in some receipt's share already.
+    shared: int = 0
+    # The newest commit that it has a receipt for.
+    commit: str | None = None
+    gaps: tuple[str, ...] = ()
+
+
+def staged_dir(repo: Repo) -> Path:
+    """Artifacts that are written but not yet in a ref."""
+    return files.state_dir(repo) / "staged"
+
+
+def read_staged(repo: Repo, sha256: str) -> bytes | None:
+    try:
+        data = (staged_dir(repo) / sha256).read_bytes()
+    except FileNotFoundError:
+        return None
+    if canonical.digest(data) != sha256:
+        raise BadEvidence("altered-artifact", f"artifact {sha256[:12]} was altered")
+    return data
+
+
+def worktree_dir(repo: Repo) -> Path:
+    """Goes when the worktree does, so that a new one of the same name starts afresh."""
+    return repo.git_dir / "receipt"
+
+
+class Session:
+    def __init__(self, repo: Repo, session_id: str = "") -> None:
+        self.repo = repo
+        self.id = session_id or os.urandom(16).hex()
+        self.folder = files.state_dir(repo) / "sessions" / self.id
+        self.objects = self.folder / "objects"
+        self.journal = Journal(self.folder, staged_dir(repo))
+        self.withheld = Withheld(repo, self.id)
+
+    @classmethod
+    def current(cls, repo: Repo) -> "Session | None":
+        session_id = files.load(worktree_dir(repo) / "open", str)
+        return cls(repo, session_id) if session_id else None
+
+    @classmethod
+    def required(cls, repo: Repo) -> "Session":
+        session = cls.current(repo)
+        if session is None:
+            raise ReceiptError("no session is open in this worktree", "Run `git receipt start`.")
+        return session
+
+    def open(self) -> None:
+        files.save(worktree_dir(self.repo) / "open", self.id)
+
+    def close(self) -> None:
+        (worktree_dir(self.repo) / "open").unlink(missing_ok=True)
+
+    @cached_property
+    def start(self) -> Start:
+        start = files.load(self.folder / "start.json", Start)
+        if start is None:
+            raise ReceiptError(
+                f"the files of session {self.id[:8]} are gone", "Run `git receipt stop --discard`."
+            )
+        return start
+
+    @property
+    def tally(self) -> Tally:
+        return files.load(self.folder / "tally.json", Tally) or Tally()
+
+    def update(self, **changes: object) -> None:
+        from msgspec.structs import replace
+
+        files.save(self.folder / "tally.json", replace(self.tally, **changes))
+
+    def gap(self, reason: GapReason, count: int, detail: object) -> None:
+        """Notes what the recorder could not see, for `status` and for the receipt."""
+        self.journal.add(Gap(reason, count, self.withheld.keep("gap", detail).sha256))
+        self.update(gaps=tuple(dict.fromkeys([*self.tally.gaps, reason])))
+
+    def note_blind_spots(self, snapshot: Snapshot) -> None:
+        if snapshot.skipped:
+            self.gap("not-snapshotted", sum(skipped.files for skipped in snapshot.skipped), snapshot.skipped)
+        if snapshot.edited_submodules:
+            self.gap("submodule-edited", len(snapshot.edited_submodules), snapshot.edited_submodules)
+
+    def runs(self, newest: int = 30) -> list[LocalRun]:
+        found = (
+            files.load(self.folder / "runs" / name, LocalRun)
+            for name in files.names(self.folder / "runs")[-newest:]
+        )
+        return [run for run in found if run]
+
+    def add_run(self, run: LocalRun) -> None:
+        files.save(self.folder / "runs" / f"{run.sequence:09d}.json", run)
+
+    def drop_snapshots(self) -> None:
+        """They hold copies of untracked files, and no receipt needs them now."""
+        import shutil
+
+        for folder in (self.objects, self.folder / "runs"):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def writing(repo: Repo) -> Iterator[None]:
+    """The recorder's lock. Also puts in the chain any failure that a hook could only note."""
+    with files.locked(repo):
+        failures = worktree_dir(repo) / "failures"
+        session = Session.current(repo) if failures.exists() else None
+        if session:
+            lines = failures.read_text(errors="replace").splitlines()
+            session.gap("recorder-failed", len(lines), lines)
+            failures.unlink()
+        yield
+
+
+def note_failure(repo: Repo, what: str) -> None:
+    with files.open_private(worktree_dir(repo) / "failures", os.O_APPEND) as file:
+        file.write(f"{canonical.timestamp()} {' '.join(what.split())}\n".encode(errors="replace"))

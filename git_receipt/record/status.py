@@ -1,0 +1,60 @@
+"""What the recorder has in hand in this worktree. It reads no objects, so it is quick."""
+
+from git_receipt.evidence.canonical import Output
+from git_receipt.git.repo import Repo
+from git_receipt.record import stopped
+from git_receipt.record.session import Session, worktree_dir
+from git_receipt.store import unpublished
+
+
+class LastRun(Output, frozen=True):
+    name: str
+    exit_code: int | None
+
+
+class OpenSession(Output, frozen=True):
+    id: str
+    started_at: str
+    events: int
+    pre_existing: int
+    gates: tuple[LastRun, ...]
+    gaps: tuple[str, ...]
+
+
+class StoppedPatch(Output, frozen=True):
+    session: str
+    uncommitted: tuple[str, ...]
+
+
+class Status(Output, frozen=True):
+    session: OpenSession | None
+    stopped: StoppedPatch | None
+    # Commits of this branch whose receipts no push has taken.
+    unpublished: tuple[str, ...]
+    # Failures of the recorder that no session's chain holds yet.
+    failures: tuple[str, ...]
+
+
+def _describe(session: Session) -> OpenSession:
+    baseline = session.start.baseline
+    last = {run.result.name: LastRun(run.result.name, run.result.exit_code) for run in session.runs()}
+    events = session.journal.head().count
+    return OpenSession(
+        session.id,
+        baseline.started_at,
+        events,
+        baseline.dirty_count,
+        tuple(last.values()),
+        session.tally.gaps,
+    )
+
+
+def of(repo: Repo) -> Status:
+    session, patch, head = Session.current(repo), stopped.awaiting(repo), repo.resolve("HEAD")
+    failures = worktree_dir(repo) / "failures"
+    return Status(
+        _describe(session) if session else None,
+        StoppedPatch(patch.sessions[0], tuple(sorted(patch.unsettled))) if patch else None,
+        tuple(unpublished.under(repo, [head])) if head else (),
+        tuple(failures.read_text(errors="replace").splitlines()) if failures.exists() else (),
+    )

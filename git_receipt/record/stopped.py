@@ -1,0 +1,90 @@
+"""Patches that `stop` has signed and that no commit holds yet."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from git_receipt.evidence.canonical import Data
+from git_receipt.evidence.patch import Origin, Version
+from git_receipt.evidence.receipt import ArtifactReader, Receipt
+from git_receipt.git.reflog import Place
+from git_receipt.git.repo import Repo
+from git_receipt.record.session import Session, read_staged
+from git_receipt.store import files
+
+# Older ones stay on disk, but no longer add to the cost of a commit.
+_PENDING = 16
+
+
+class Step(Data, frozen=True):
+    """One known change to one file."""
+
+    path: str
+    old: Version | None
+    new: Version | None
+    origin: Origin
+    # A commit may leave out what was dirty before the session, and what a gate left behind.
+    required: bool
+
+
+class Stopped(Data, frozen=True):
+    name: str
+    # Its own session first, then those of stopped patches that it took over.
+    sessions: tuple[str, ...]
+    worktree: str
+    place: Place
+    head: str | None
+    branch: str | None
+    # The other parent, if the session stopped in the middle of a merge.
+    merging: str | None
+    steps: tuple[Step, ...]
+    bundle: bytes
+    artifacts: dict[str, bytes]
+    # Its paths that a commit has touched since.
+    settled: frozenset[str] = frozenset()
+
+    @property
+    def unsettled(self) -> set[str]:
+        return {step.path for step in self.steps if step.required} - self.settled
+
+    def receipt(self, repo: Repo, stored: ArtifactReader) -> Receipt:
+        return Receipt(
+            self.bundle, lambda name: self.artifacts.get(name) or read_staged(repo, name) or stored(name)
+        )
+
+
+def worktree_name(repo: Repo) -> str:
+    return "" if repo.git_dir == repo.common_dir else repo.git_dir.name
+
+
+def _folder(repo: Repo) -> Path:
+    return files.state_dir(repo) / "stopped"
+
+
+def pending(repo: Repo) -> list[Stopped]:
+    """Oldest first."""
+    found = (files.load(_folder(repo) / name, Stopped) for name in files.names(_folder(repo))[-_PENDING:])
+    return [stopped for stopped in found if stopped]
+
+
+def awaiting(repo: Repo) -> Stopped | None:
+    """The newest patch of this worktree that is still to be committed on the branch it is on."""
+    here = [s for s in pending(repo) if s.worktree == worktree_name(repo) and (s.unsettled or not s.settled)]
+    if not here:
+        return None
+    branch, head = repo.ask("symbolic-ref", "--quiet", "--short", "HEAD"), repo.resolve("HEAD")
+    return next((s for s in reversed(here) if s.head == head or (branch and s.branch == branch)), None)
+
+
+def save(repo: Repo, stopped: Stopped) -> None:
+    files.save(_folder(repo) / stopped.name, stopped)
+
+
+def retire(repo: Repo, stopped: Stopped) -> None:
+    (_folder(repo) / stopped.name).unlink(missing_ok=True)
+    needed = {session for other in pending(repo) for session in other.sessions}
+    for session in set(stopped.sessions) - needed:
+        Session(repo, session).drop_snapshots()
+    # The pre-commit hook starts Python only while this folder exists.
+    if not files.names(_folder(repo)):
+        with suppress(OSError):
+            _folder(repo).rmdir()

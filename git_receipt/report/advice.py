@@ -1,0 +1,63 @@
+"""For a commit that fails: why, in a line, and what to run next."""
+
+import shlex
+
+from git_receipt.report.text import plural, some
+from git_receipt.verify.result import CommitResult, Layer, PatchLayer
+
+
+def failure(result: CommitResult) -> tuple[str, Layer]:
+    """The first layer that fails."""
+    layers = result.layers.by_name()
+    return next(
+        ((name, layer) for name, layer in layers.items() if layer.status == "fail"),
+        ("patch", layers["patch"]),
+    )
+
+
+def differences(layer: PatchLayer) -> list[str]:
+    groups = {"added": layer.added, "removed": layer.removed, "modified": layer.modified}
+    lines = [f"{how}: {some(paths)}" for how, paths in groups.items() if paths]
+    if layer.unnamed:
+        lines.append(f"removed: {plural(layer.unnamed, 'new file')} that only the recording machine can name")
+    return lines
+
+
+def why(result: CommitResult) -> str:
+    name, layer = failure(result)
+    files = differences(layer) if isinstance(layer, PatchLayer) else []
+    return f"{name}: {layer.detail}" + (f" ({'; '.join(files)})" if files else "")
+
+
+def next_step(result: CommitResult) -> str:
+    name, layer = failure(result)
+    signature = result.layers.signature
+    if layer.reason == "unknown-signer":
+        key, who = signature.untrusted or "", signature.claimed_name or "NAME"
+        return (
+            f"If you know the signer, add to the policy: name = {shlex.quote(who)}, key = {shlex.quote(key)}"
+        )
+    if name == "gates":
+        gate = next(gate for gate in result.layers.gates.gates if gate.required and gate.status == "fail")
+        run = f"`git receipt gate {shlex.quote(gate.name)}`"
+        return (
+            f"Fix what {run} reports, in a session."
+            if layer.reason == "failed"
+            else f"With this work checked out, run {run}, then push."
+        )
+    if layer.reason == "changed" and result.commit is None:
+        return "Undo those edits, or commit and run `git receipt amend` to sign for them."
+    return _STEPS.get(
+        layer.reason or "",
+        "Do not trust this receipt. Its author can publish it again with `git receipt push`.",
+    )
+
+
+_STEPS = {
+    "unknown-version": "Upgrade git-receipt.",
+    "missing-artifact": "Run `git receipt fetch`, or have the author run `git receipt push`.",
+    "changed": "Commit what was recorded, or sign for the difference with `git receipt amend`.",
+    "no-receipt": "If it was recorded, its author runs `git receipt push`. If not, `git receipt amend` signs for it.",
+    "reused": "Record the change again in a session, or sign for it with `git receipt amend`.",
+    "other-repository": "Record the change in this repository, or sign for it with `git receipt amend`.",
+}

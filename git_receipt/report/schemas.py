@@ -1,0 +1,46 @@
+"""The JSON Schemas, made from the very types that read and write each document."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from git_receipt.evidence import chain, events
+from git_receipt.evidence.baseline import Baseline
+from git_receipt.evidence.bundle import Bundle
+from git_receipt.evidence.manifest import Statement
+from git_receipt.evidence.patch import Patch
+from git_receipt.policy.model import Policy
+from git_receipt.record.status import Status
+from git_receipt.verify.result import Report, Undecided
+
+TYPES: dict[str, type] = {
+    "manifest": Statement,
+    "bundle": Bundle,
+    "patch": Patch,
+    "baseline": Baseline,
+    "event": chain.Event,
+    "policy": Policy,
+    "verify": Report,
+    "status": Status,
+    "error": Undecided,
+}
+
+
+def schema(name: str) -> dict[str, Any]:
+    document = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(TYPES[name])}
+    if name == "event":
+        payloads, definitions = msgspec.json.schema_components(events.PAYLOADS.values())
+        document["$defs"] |= definitions | {
+            f"payload:{kind}": ref for kind, ref in zip(events.PAYLOADS, payloads, strict=True)
+        }
+    return document
+
+
+def text(name: str) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(schema(name)), indent=2) + b"\n"
+
+
+def write_all(folder: Path) -> None:
+    for name in TYPES:
+        (folder / f"{name}.schema.json").write_bytes(text(name))

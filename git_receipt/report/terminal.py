@@ -1,0 +1,102 @@
+"""The verdict, on one screen."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from click import style
+
+from git_receipt.report import advice
+from git_receipt.report.text import duration, plural, safe, some
+from git_receipt.verify.result import CommitResult, GateOutcome, Grade, Layer, Report, Status
+
+_FAILURES = 8
+_GATES = 6
+_STATUS_COLOURS: dict[Status, str] = {"pass": "green", "fail": "red", "skip": "bright_black"}
+_GRADE_COLOURS: dict[Grade, str] = {
+    "verified": "green",
+    "partial": "yellow",
+    "exempt": "cyan",
+    "unverified": "red",
+}
+_SKIPS = {
+    "none-declared": "the policy requires none",
+    "not-tip": "checked at the tip of the range",
+    "not-checked": "not checked, since another layer failed",
+    "clean-merge": "a clean merge needs no receipt",
+    "no-receipt": "no receipt",
+}
+
+
+def verdict(ok: bool, grade: Grade) -> str:
+    return style(f"{'PASS' if ok else 'FAIL'} {grade}", fg=_GRADE_COLOURS[grade] if ok else "red", bold=True)
+
+
+def label(result: CommitResult) -> str:
+    return safe(f"{result.commit[:7]} {result.title[:64]}" if result.commit else result.title)
+
+
+def gate_line(gate: GateOutcome) -> str:
+    state = gate.reason or "passed"
+    notes = [gate.detail] if gate.detail else []
+    notes += [duration(gate.duration_ms)] if gate.duration_ms is not None else []
+    notes += [f"after {plural(gate.earlier_failures, 'failed run')}"] if gate.earlier_failures else []
+    notes += [] if gate.required else ["not required"]
+    return f"{gate.name} {state} ({', '.join(notes)})"
+
+
+def layer_notes(result: CommitResult, name: str, layer: Layer) -> list[str]:
+    layers = result.layers
+    if name == "gates" and layers.gates.gates:
+        gates = sorted(layers.gates.gates, key=lambda gate: (not gate.required, gate.status != "fail"))
+        return [gate_line(gate) for gate in gates[:_GATES]] + [f"and {len(gates) - _GATES} more"] * (
+            len(gates) > _GATES
+        )
+    if layer.status == "skip":
+        return [_SKIPS.get(layer.reason or "", layer.detail or "")]
+    if layer.status == "fail":
+        return [
+            f"{layer.reason}: {layer.detail}",
+            *(advice.differences(layers.patch) if name == "patch" else ()),
+        ]
+    if name == "signature":
+        return [some(layers.signature.signers)]
+    if name == "patch":
+        origins = Counter(file.origin or "exempt" for file in result.files)
+        return [
+            ", ".join(
+                [result.match, *(f"{plural(count, 'file')} {origin}" for origin, count in origins.items())]
+            )
+        ]
+    return [""]
+
+
+def layers(result: CommitResult) -> Iterator[str]:
+    for name, layer in result.layers.by_name().items():
+        first, *rest = layer_notes(result, name, layer)
+        yield f"  {name:<10} {style(layer.status, fg=_STATUS_COLOURS[layer.status])}  {safe(first)}".rstrip()
+        yield from (f"{'':<19}{safe(line)}" for line in rest)
+
+
+def render(report: Report) -> Iterator[str]:
+    commits = report.commits
+    failed = [result for result in commits if not result.ok]
+    if len(commits) == 1:
+        yield f"{verdict(report.ok, report.grade)}  {label(commits[0])}"
+        yield from layers(commits[0])
+    else:
+        counts = Counter(result.grade if result.ok else "failed" for result in commits)
+        tally = ", ".join(f"{count} {grade}" for grade, count in counts.items())
+        yield f"{verdict(report.ok, report.grade)}  {plural(len(commits), 'commit')}: {tally}"
+        for result in failed[:_FAILURES]:
+            yield f"  {label(result)}"
+            yield f"          {safe(advice.why(result))}"
+        if len(failed) > _FAILURES:
+            yield f"  and {len(failed) - _FAILURES} more; --json lists all"
+        if not failed:
+            yield f"At the tip, {label(commits[-1])}:"
+            yield from layers(commits[-1])
+    yield f"Policy: {safe(report.policy.source)}"
+    if edits := report.policy.edited_by:
+        yield f"The policy file is edited by {some(commit[:8] for commit in edits)}; an edit counts once it has landed."
+    if failed:
+        yield f"Next: {safe(advice.next_step(failed[0]))}"
