@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -10,6 +11,7 @@ from itertools import count
 from pathlib import Path
 
 import jsonschema
+import pytest
 
 ROOT = Path(__file__).parent.parent
 POLICY = ".git-receipt.toml"
@@ -148,7 +150,7 @@ class World:
             )
         return {
             "HOME": str(home),
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "PATH": search_path(),
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_EDITOR": "true",
@@ -222,3 +224,23 @@ class World:
         args = ["git", "--git-dir", where or self.origin, "cat-file", "--batch-all-objects", "--batch"]
         raw = subprocess.run(args, capture_output=True, check=True, env=self.environment("forge")).stdout
         return raw + b"".join(map(base64.b64decode, re.findall(rb'"payload":"([^"]+)"', raw)))
+
+
+@cache
+def git_version():
+    return tuple(map(int, subprocess.check_output(["git", "version"], text=True).split()[2].split(".")[:2]))
+
+
+def need(program):
+    """CI installs every program that a test needs, so there a missing one is a failure."""
+    path = shutil.which(program, path=search_path())
+    if path is None and not os.environ.get("CI"):
+        pytest.skip(f"{program} is not installed")
+    assert path, f"{program} is not installed"
+    return path
+
+
+def search_path():
+    return os.pathsep.join(
+        [str(Path(sys.executable).parent), os.environ["PATH"], str(ROOT / ".tools" / "bin")]
+    )

@@ -58,6 +58,13 @@ class Entry(NamedTuple):
         return self.move in ("amend", "reset") or self.action.endswith(("(start)", "(squash)", "(fixup)"))
 
 
+def switch_on(repo: Repo) -> None:
+    """Git writes to a log that exists even under core.logAllRefUpdates=false."""
+    if not repo.flag("core.logallrefupdates", True):
+        (repo.git_dir / "logs").mkdir(exist_ok=True)
+        (repo.git_dir / "logs" / "HEAD").touch()
+
+
 class Reflog:
     def __init__(self, repo: Repo, ref: str = "HEAD", count: int = 128) -> None:
         self._repo, self._ref = repo, ref

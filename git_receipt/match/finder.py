@@ -97,7 +97,7 @@ class Finder:
             else:
                 misses.append(match)
         misses.sort(key=lambda miss: len(miss.differing) - len(miss.comparison.matched))
-        lost = [m for m in misses if m.comparison.undecided and m.comparison.undecided == m.differing.keys()]
+        lost = [miss for miss in misses if self._may_cover(miss, misses)]
         for miss in misses:
             same_paths = miss.run.changes.keys() == target.diff.keys()
             if miss not in lost and (miss.comparison.matched or same_paths or miss.run.line[-1] in noted):
@@ -110,6 +110,18 @@ class Finder:
                 f"the work was recorded on a version of {path} that this clone lacks",
                 f"Fetch the branch that it was stacked on (commit {base}), or rebase it where it was recorded and push.",
             )
+
+    def _may_cover(self, miss: Match, misses: list[Match]) -> bool:
+        """Not if a longer run, which could be judged, fits the same files just as well."""
+        undecided = miss.comparison.undecided
+        rivals = (m.run for m in misses if m.run.line[-1] is miss.run.line[-1] and not m.comparison.undecided)
+        grew = {path: miss.run.changes[path].growth for path in undecided if path in miss.run.changes}
+        judged = any(
+            all(run.changes[path].growth == size for path, size in grew.items())
+            for run in rivals
+            if grew.keys() <= run.changes.keys()
+        )
+        return bool(undecided) and undecided == miss.differing.keys() and not judged
 
     def _landed(self, target: Target) -> Callable[[Receipt], bool]:
         return lambda receipt: self._clone.history.contains(target.parent, receipt.commit)

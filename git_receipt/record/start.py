@@ -8,7 +8,7 @@ from git_receipt.errors import ReceiptError
 from git_receipt.evidence import canonical, paths
 from git_receipt.evidence.baseline import Baseline, Capture, Instruction, Tool
 from git_receipt.evidence.events import SessionStart
-from git_receipt.git.reflog import Reflog
+from git_receipt.git.reflog import Reflog, switch_on
 from git_receipt.git.repo import Repo
 from git_receipt.git.snapshot import Scan, Snapshot
 from git_receipt.git.transport import without_credentials
@@ -85,6 +85,7 @@ def start(repo: Repo, scan: Scan, capture: Capture) -> Session:
                 f"session {session.id[:8]} is open in this worktree",
                 "Go on working, or run `git receipt stop`.",
             )
+        switch_on(repo)
         session = begin(repo, scan, capture)
         session.open()
         return session

@@ -62,7 +62,7 @@ class Covers:
         except MissingObject as error:
             lost = error
         if not held:
-            if lost and not any(cover.is_own for cover in failures):
+            if lost and not any(cover.is_own or cover.patch.status == "pass" for cover in failures):
                 raise lost
             yield min(
                 failures,

@@ -37,7 +37,9 @@ def _catch_up(sealer: Sealer, again: Sequence[str]) -> None:
     session = Session.current(repo)
     entries = sealer.reflog.since(before.place) if known else sealer.reflog.entries[::-1]
     made = list(_occasions(sealer, entries, session))
-    unlogged = _unlogged(sealer, before, {entry.commit for entry in entries if entry.made_commit}, session)
+    unlogged, passed_over = _unlogged(
+        sealer, before, {entry.commit for entry in entries if entry.made_commit}, session
+    )
     unlogged |= {commit: Occasion() for commit in again if commit not in unlogged}
     unfinished = []
 
@@ -66,7 +68,7 @@ def _catch_up(sealer: Sealer, again: Sequence[str]) -> None:
             seal(entry.commit, occasion)
     for commit, occasion in unlogged.items():
         seal(commit, occasion)
-    examined = tuple(dict.fromkeys([*sealer.tips, *before.examined]))[:_REMEMBERED]
+    examined = tuple(dict.fromkeys([*([] if passed_over else sealer.tips), *before.examined]))[:_REMEMBERED]
     waiting = tuple(dict.fromkeys([*unfinished, *(c for c in before.unfinished if not sealer.covered(c))]))[
         :_REMEMBERED
     ]
@@ -97,8 +99,11 @@ def _occasions(sealer: Sealer, entries: list[Entry], session: Session | None) ->
 
 def _unlogged(
     sealer: Sealer, before: Progress, logged: set[str], session: Session | None
-) -> dict[str, Occasion]:
-    """New commits that HEAD's reflog does not show being made: by `commit-tree`, elsewhere, or fetched."""
+) -> tuple[dict[str, Occasion], bool]:
+    """New commits that HEAD's reflog does not show being made: by `commit-tree`, elsewhere, or fetched.
+
+    Also whether fetched ones were passed over, which work on top of them would make worth a look.
+    """
     clone, history = sealer.clone, sealer.clone.history
     seen = {*before.examined, *logged}
     tips = [tip for tip in sealer.tips if tip not in before.examined]
@@ -109,9 +114,9 @@ def _unlogged(
         )
         and len(logged) <= 1
     ):
-        return {}
+        return {}, False
     if not (session or sealer.stopped or clone.store.roots):
-        return {}
+        return {}, False
     new = history.between(tips, [*before.examined, sealer.lineage.default], f"-n{_UNEXAMINED}")
     new = [commit for commit in new if commit not in logged and not clone.store.about(commit, "change")]
     local = set(history.between(tips, [], f"-n{_UNEXAMINED}", "--not", "--remotes")) if new else set()
@@ -135,4 +140,4 @@ def _unlogged(
         and "no-reflog" not in session.tally.gaps
     ):
         session.gap("no-reflog", len(new), sealer.head)
-    return found
+    return found, len(found) < len(new)

@@ -42,10 +42,16 @@ class Credit:
         """Gives an origin to each path of the target that has none and carries nothing unrecorded."""
         left = {path: pair for path, pair in self._target.diff.items() if path not in found.origins}
         carried: dict[str, set[Origin | None]] = {path: set() for path in left}
-        for commit, paths in self._carried_commits(left, suspects) if left else ():
+        # What looked merely dirty at the start may have been reset out of an unrecorded commit.
+        recorded = {step.path for source in found.used if source.receipt for step in source.steps}
+        doubtful = {path: self._target.diff[path] for path in found.origins.keys() - recorded}
+        for commit, paths in self._carried_commits(left | doubtful, suspects) if left or doubtful else ():
             origins, used = self._record_of(commit)
             for path in paths:
-                carried[path].add(origins.get(path))
+                if path in left:
+                    carried[path].add(origins.get(path))
+                elif path not in origins:
+                    found.origins.pop(path, None)
             found.used += [source for source in used if source not in found.used]
         for source in sources if left else ():
             for step in self._carried_steps(source, left, sources):
