@@ -1,8 +1,7 @@
 """Changes the worktree's policy file and keeps its comments."""
 
+import shlex
 from pathlib import Path
-
-import tomlkit
 
 from git_receipt.policy.model import FILE, Signer, parse
 
@@ -15,13 +14,21 @@ _NEW = """\
 """
 
 
+def trust_command(name: str, who: str) -> str:
+    return shlex.join(["git", "receipt", "trust", "add", name, who])
+
+
 def add_signer(worktree: Path, signer: Signer) -> bool:
     """False if the file lists that signer already."""
+    import tomlkit
+
     path = worktree / FILE
     raw = path.read_bytes() if path.exists() else _NEW.encode()
     if any(known.who == signer.who for known in parse(raw, FILE).signers):
         return False
     document = tomlkit.parse(raw.decode("utf-8-sig"))
     document.setdefault("signers", tomlkit.aot()).append({"name": signer.name, "key": signer.key})
-    path.write_bytes(tomlkit.dumps(document).encode())
+    edited = tomlkit.dumps(document).encode()
+    parse(edited, "that signer")
+    path.write_bytes(edited)
     return True

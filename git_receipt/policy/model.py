@@ -2,9 +2,11 @@
 
 import re
 import tomllib
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from git_receipt.errors import ReceiptError
 from git_receipt.evidence import limits
@@ -31,6 +33,9 @@ class Gate(Data, frozen=True):
     run: Text
     required: bool = True
     fresh: Literal["change", "tree"] = "change"
+    # Empty: any trusted signer.
+    by: tuple[Name, ...] = ()
+    stale_after_days: Annotated[float, msgspec.Meta(gt=0)] | None = None
     timeout_seconds: Annotated[int, msgspec.Meta(gt=0)] = 3600
 
     def __post_init__(self) -> None:
@@ -39,9 +44,31 @@ class Gate(Data, frozen=True):
 
 
 class Policy(Data, frozen=True):
+    unrecorded: Literal["fail", "allow"] = "fail"
+    exempt_paths: tuple[Name, ...] = ()
+    min_grade: Literal["partial", "verified"] = "partial"
     signers: tuple[Signer, ...] = ()
     gates: dict[Name, Gate] = msgspec.field(default_factory=dict)
     capture: Capture = Capture()
+
+    def exempts(self, paths: Collection[str]) -> bool:
+        """Whether exempt_paths covers them all. No pattern covers the policy itself."""
+        if not paths or not self.exempt_paths or FILE in paths:
+            return False
+        from pathspec import GitIgnoreSpec
+
+        try:
+            return all(map(GitIgnoreSpec.from_lines(self.exempt_paths).match_file, paths))
+        except ValueError as error:
+            raise ReceiptError(
+                f"exempt_paths in {FILE}: {error}", "Write patterns as in .gitignore."
+            ) from error
+
+    def for_signer(self, name: str) -> "Policy":
+        """Without the gates that only someone else can run."""
+        return replace(
+            self, gates={key: gate for key, gate in self.gates.items() if not gate.by or name in gate.by}
+        )
 
 
 def parse(raw: bytes, source: str) -> Policy:

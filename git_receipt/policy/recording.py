@@ -26,3 +26,13 @@ def for_recording(repo: Repo) -> Policy:
     if local and default:
         return replace(local, signers=default.signers, gates=local.gates | default.gates)
     return local or default or Policy()
+
+
+def own_name(repo: Repo, policy: Policy) -> str:
+    """What the policy calls this person, which `by` is held against."""
+    if not any(gate.by for gate in policy.gates.values()):
+        return repo.email
+    from git_receipt.signing.keys import own
+
+    keys = own()
+    return next((signer.name for signer in policy.signers if signer.who in keys), repo.email)

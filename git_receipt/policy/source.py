@@ -1,5 +1,6 @@
 """Which policy applies to a commit: never the one in the work under test."""
 
+import time
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -80,6 +81,11 @@ class Policies:
                         self._landings[brought] = landing
                         pending += objects.commit(brought).parents
         return self._landings.get(commit)
+
+    def landed_at(self, commit: str | None) -> float:
+        """Now, for work that has not landed."""
+        landing = self.landing(commit)
+        return self._trees.objects.commit(landing).time if landing else time.time()
 
     def requirements(self, commit: str | None) -> Policy:
         """For landed work, those from just before it landed, so that a new gate does not fail old history."""

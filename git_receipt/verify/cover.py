@@ -11,6 +11,7 @@ from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
 from git_receipt.match.finder import Finder, Match
 from git_receipt.match.merges import resolved_by_hand
+from git_receipt.policy.source import Policies
 from git_receipt.verify import baseline, patch
 from git_receipt.verify.audit import BLOCKED, Audit, Auditor
 from git_receipt.verify.result import MatchKind, PatchLayer
@@ -30,6 +31,10 @@ class Cover(NamedTuple):
         return self.patch.status == "pass" and all(layer.status != "fail" for layer in self.audit)
 
     @property
+    def exempt(self) -> bool:
+        return self.patch.reason == "exempt"
+
+    @property
     def is_own(self) -> bool:
         """Whether it names this very commit, and was not found by content."""
         return bool(self.receipts) and (self.match is None or self.receipts[-1].commit == self.target.commit)
@@ -43,8 +48,8 @@ class Cover(NamedTuple):
 
 
 class Covers:
-    def __init__(self, clone: Clone, auditor: Auditor) -> None:
-        self._clone, self._auditor = clone, auditor
+    def __init__(self, clone: Clone, auditor: Auditor, policies: Policies) -> None:
+        self._clone, self._auditor, self._policies = clone, auditor, policies
         self.finder = Finder(clone, lambda receipt: auditor.audit([receipt], receipt.commit).passed)
 
     def candidates(self, commit: str) -> Iterator[Cover]:
@@ -61,14 +66,30 @@ class Covers:
                     failures.append(cover)
         except MissingObject as error:
             lost = error
-        if not held:
-            if lost and not any(cover.is_own or cover.patch.status == "pass" for cover in failures):
-                raise lost
-            yield min(
-                failures,
-                key=lambda cover: cover.rank,
-                default=self.uncovered(Target.of(self._clone.trees, commit)),
-            )
+        if held:
+            return
+        target = Target.of(self._clone.trees, commit)
+        best = min(failures, key=lambda cover: cover.rank, default=self.uncovered(target))
+        if self._exempt(best):
+            yield Cover(target, "none", (), Audit.skipped("exempt"), PatchLayer("skip", "exempt"), {})
+        elif lost and not best.is_own and best.patch.status != "pass":
+            raise lost
+        else:
+            yield best
+
+    def _exempt(self, best: Cover) -> bool:
+        """Only a commit with no receipt can be. One whose receipt fails stays failed."""
+        commit, layer = best.target.commit, best.patch
+        merge = commit is not None and len(self._clone.objects.commit(commit).parents) > 1
+        # A merge gets a receipt unasked, for its branch's sake; that alone claims nothing.
+        claimed = (
+            bool(best.origins)
+            if merge
+            else best.is_own or (layer.status == "pass" and best.audit.baseline.status != "fail")
+        )
+        policy = self._policies.requirements(commit)
+        paths = [*layer.added, *layer.removed, *layer.modified] if merge else best.target.diff
+        return not claimed and (policy.unrecorded == "allow" or policy.exempts(paths))
 
     def _all(self, commit: str) -> Iterator[Cover]:
         clone = self._clone
@@ -102,7 +123,16 @@ class Covers:
     def _cover(self, match: Match, target: Target, audit: Audit) -> Cover:
         receipts = match.run.receipts
         named, unnamed = patch.left_out(self._clone.repo, receipts)
-        layer = patch.layer(match.differing | named, unnamed)
+        differing = match.differing | named
+        # A squash may join recorded commits with ones that needed no receipt.
+        joined = (
+            differing
+            and match.run.whole
+            and match.comparison.matched
+            and receipts[-1].commit not in (target.commit, None)
+        )
+        excused = joined and self._policies.requirements(target.commit).exempts(differing)
+        layer = patch.layer({} if excused else differing, unnamed)
         kind: MatchKind = (
             "different" if layer.status == "fail" else "replayed" if match.comparison.replayed else "exact"
         )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from git_receipt.evidence import canonical
 from git_receipt.evidence.manifest import GateRun, Tested
 from git_receipt.policy.model import Gate, Policy
 from git_receipt.verify.result import GateOutcome, GatesLayer
@@ -34,13 +35,23 @@ def _last(runs: Sequence[Witnessed]) -> Witnessed:
     return max(latest.values(), key=lambda w: w.run.at)
 
 
-def _outcome(name: str, gate: Gate | None, named: list[Witnessed]) -> GateOutcome:
+def _outcome(name: str, gate: Gate | None, named: list[Witnessed], landed_at: float) -> GateOutcome:
     absent = GateOutcome(
-        name, bool(gate and gate.required), "fail", "missing", command=gate.run if gate else None
+        name,
+        bool(gate and gate.required),
+        "fail",
+        "missing",
+        command=gate.run if gate else None,
+        by=gate.by if gate else (),
     )
     runs = [w for w in named if not gate or w.run.result.command == gate.run]
     if not runs:
-        return replace(absent, detail="it ran only with another command" if named else "it was never run")
+        never = f"{' or '.join(gate.by)} has not run it" if gate and gate.by else "it was never run"
+        return replace(absent, detail="it ran only with another command" if named else never)
+    if gate and gate.by:
+        runs = [w for w in runs if w.signer in gate.by]
+        if not runs:
+            return replace(absent, detail=f"only a run by {' or '.join(gate.by)} counts")
     nearest = [w for w in runs if w.distance == min(w.distance for w in runs)]
     lasts = [_last([w for w in nearest if w.signer == signer]) for signer in {w.signer for w in nearest}]
     # One signer's pass does not outvote another's failure.
@@ -71,15 +82,21 @@ def _outcome(name: str, gate: Gate | None, named: list[Witnessed]) -> GateOutcom
         return replace(
             outcome, reason="stale", detail="it ran on an older base, and the policy wants this very tree"
         )
+    if (
+        gate
+        and gate.stale_after_days
+        and landed_at - canonical.seconds(run.at) > gate.stale_after_days * 86400
+    ):
+        return replace(outcome, reason="stale", detail=f"it is over {gate.stale_after_days:g} days old")
     notes = ["on an older base"] * (run.tested == "change") + ["with uncommitted files present"] * run.extras
     return replace(outcome, status="pass", reason=None, detail=", ".join(notes) or None)
 
 
-def layer(policy: Policy, runs: Iterable[Witnessed]) -> GatesLayer:
+def layer(policy: Policy, runs: Iterable[Witnessed], landed_at: float) -> GatesLayer:
     by_name: dict[str, list[Witnessed]] = {name: [] for name in policy.gates}
     for witnessed in runs:
         by_name.setdefault(witnessed.run.result.name, []).append(witnessed)
-    outcomes = (_outcome(name, policy.gates.get(name), named) for name, named in by_name.items())
+    outcomes = (_outcome(name, policy.gates.get(name), named, landed_at) for name, named in by_name.items())
     return summary(
         tuple(replace(o, status="skip") if o.reason == "missing" and not o.required else o for o in outcomes)
     )

@@ -10,6 +10,8 @@ ORDER: tuple[Grade, ...] = get_args(Grade)
 
 
 def of(layers: Layers, origins: Iterable[Origin | None]) -> Grade:
+    if layers.patch.reason == "exempt":
+        return "exempt"
     trust = (layers.schema, layers.integrity, layers.signature, layers.baseline)
     if layers.patch.reason == "no-receipt" or any(layer.status == "fail" for layer in trust):
         return "unverified"
@@ -20,9 +22,8 @@ def of(layers: Layers, origins: Iterable[Origin | None]) -> Grade:
 
 
 def holds(layers: Layers) -> bool:
-    return layers.patch.status == "pass" and all(
-        layer.status != "fail" for layer in layers.by_name().values()
-    )
+    covered = layers.patch.status == "pass" or layers.patch.reason == "exempt"
+    return covered and all(layer.status != "fail" for layer in layers.by_name().values())
 
 
 def lowest(grades: Iterable[Grade]) -> Grade:

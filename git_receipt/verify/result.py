@@ -43,6 +43,7 @@ class GateOutcome(Output, frozen=True):
     reason: Literal["missing", "failed", "stale"] | None = None
     detail: str | None = None
     command: str | None = None
+    by: tuple[str, ...] = ()
     exit_code: int | None = None
     duration_ms: int | None = None
     tested: Tested | None = None
@@ -84,6 +85,8 @@ class CommitResult(Output, frozen=True):
     title: str
     ok: bool
     grade: Grade
+    # True if every layer holds but the policy's min_grade asks for more.
+    below_min_grade: bool
     match: MatchKind
     receipts: tuple[str, ...]
     vouched: tuple[str, ...]

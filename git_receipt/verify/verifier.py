@@ -26,11 +26,12 @@ class Verdict(NamedTuple):
 
 
 class Verifier:
-    def __init__(self, clone: Clone, policy: str | None = None) -> None:
-        self.clone = clone
+    def __init__(self, clone: Clone, policy: str | None = None, signer: str | None = None) -> None:
+        """With `signer`, leaves out the gates that they cannot run: CI runs those after the push."""
+        self.clone, self._signer = clone, signer
         self.policies = Policies(clone.trees, clone.history, policy)
         self.auditor = Auditor(self.policies)
-        self.covers = Covers(clone, self.auditor)
+        self.covers = Covers(clone, self.auditor, self.policies)
         self._witnesses = Witnesses(clone, self.auditor, self.covers.finder)
 
     def commits(self, commits: Sequence[str]) -> list[Verdict]:
@@ -49,6 +50,7 @@ class Verifier:
 
     def tip(self, commit: str, earlier: dict[str, Verdict]) -> Verdict:
         policy = self.policies.requirements(commit)
+        policy = policy.for_signer(self._signer) if self._signer else policy
         first: Verdict | None = None
         for cover in self.covers.candidates(commit):
             verdict = self._verdict(cover, self._gates(cover, policy, earlier))
@@ -69,11 +71,18 @@ class Verifier:
         own = self._witnesses.of(cover)
         # A commit that adds no work of its own leaves the gates to the work beneath it.
         beneath = self._beneath(cover, earlier) if not cover.receipts else []
-        layers = [gates.layer(policy, own + self._carried(below, cover)) for below in beneath]
-        return next(
-            (layer for layer in layers if layer.status == "fail"),
-            layers[0] if layers else gates.layer(policy, own),
-        )
+        commit = cover.target.commit
+        parents = self.clone.objects.commit(commit).parents if commit else ()
+        if not beneath and (
+            cover.exempt or (not cover.receipts and any(parent in earlier for parent in parents))
+        ):
+            return GatesLayer("skip", "exempt")
+        landed_at = self.policies.landed_at(commit)
+        layers = [
+            gates.layer(policy, own + runs, landed_at)
+            for runs in [self._carried(b, cover) for b in beneath] or [[]]
+        ]
+        return next((layer for layer in layers if layer.status == "fail"), layers[0])
 
     def _beneath(self, cover: Cover, earlier: dict[str, Verdict]) -> list[Cover]:
         """The nearest commits of the range, down each line of parents, that have receipts or gate runs."""
@@ -114,11 +123,18 @@ class Verifier:
         origins: list[Origin | None] = [file.origin for file in files]
         if any(receipt.patch.dropped for receipt in readable):
             origins.append("outside")
+        holds, graded = grade.holds(layers), grade.of(layers, origins)
+        below = (
+            holds
+            and graded == "partial"
+            and self.policies.requirements(target.commit).min_grade == "verified"
+        )
         result = CommitResult(
             commit=target.commit,
             title=self.clone.objects.commit(target.commit).title if target.commit else "the worktree",
-            ok=grade.holds(layers),
-            grade=grade.of(layers, origins),
+            ok=holds and not below,
+            grade=graded,
+            below_min_grade=below,
             match=cover.kind,
             receipts=tuple(receipt.id for receipt in cover.receipts)
             if layers.schema.status == "pass"

@@ -1,0 +1,121 @@
+"""Works out from a CI job's variables what is under test, and fetches what its checkout lacks."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from git_receipt.errors import GitError, ReceiptError
+from git_receipt.git import transport
+from git_receipt.git.refs import ZERO
+from git_receipt.git.repo import Repo
+
+_BASE = "refs/receipt-ci/base"
+
+
+class Job(NamedTuple):
+    head: str
+    # The branch whose policy applies.
+    branch: str
+    # Where the work starts, if not where it leaves that branch.
+    since: str | None = None
+    # True if the work is on that branch already, so that its tip cannot be trusted for the policy.
+    landed: bool = False
+    fork: str | None = None
+    # Where the branch is, if `origin` is the fork.
+    upstream: str = "origin"
+
+
+def _push(head: str, before: str, branch: str | None, default: str) -> Job:
+    if head == ZERO:
+        raise ReceiptError(
+            "this push deletes a branch, so there is nothing to verify", "Skip the job for deletions."
+        )
+    return (
+        Job(head, default, None if before == ZERO else before, True)
+        if branch == default
+        else Job(head, default)
+    )
+
+
+def _github(env: Mapping[str, str]) -> Job:
+    event: Any = msgspec.json.decode(Path(env["GITHUB_EVENT_PATH"]).read_bytes())
+    if pull := event.get("pull_request"):
+        head, base = pull["head"], pull["base"]
+        forked = head["repo"] and head["repo"]["clone_url"] != base["repo"]["clone_url"]
+        return Job(head["sha"], base["ref"], fork=head["repo"]["clone_url"] if forked else None)
+    if group := event.get("merge_group"):
+        return Job(group["head_sha"], group["base_ref"].removeprefix("refs/heads/"), group["base_sha"])
+    branch = event["ref"].removeprefix("refs/heads/")
+    return _push(event["after"], event["before"], branch, event["repository"]["default_branch"])
+
+
+def _gitlab(env: Mapping[str, str]) -> Job:
+    target = env.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
+    if not target:
+        return _push(
+            env["CI_COMMIT_SHA"],
+            env["CI_COMMIT_BEFORE_SHA"],
+            env.get("CI_COMMIT_BRANCH"),
+            env["CI_DEFAULT_BRANCH"],
+        )
+    # The source's own commit is named apart only when the checkout is a synthetic merge.
+    job = Job(env.get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA") or env["CI_COMMIT_SHA"], target)
+    source, project = env["CI_MERGE_REQUEST_SOURCE_PROJECT_URL"], env["CI_MERGE_REQUEST_PROJECT_URL"]
+    if source == project:
+        return job
+    return (
+        job._replace(fork=f"{source}.git")
+        if env["CI_PROJECT_URL"] == project
+        else job._replace(upstream=f"{project}.git")
+    )
+
+
+def detect(env: Mapping[str, str]) -> Job:
+    remedy = (
+        "Elsewhere, fetch all history and run `git receipt verify --policy origin/BASE origin/BASE..HEAD`."
+    )
+    read = _github if env.get("GITHUB_ACTIONS") else _gitlab if env.get("GITLAB_CI") else None
+    if read is None:
+        raise ReceiptError("this is neither GitHub Actions nor GitLab CI", remedy)
+    try:
+        job = read(env)
+        named = all(re.fullmatch("[0-9a-f]{40}", commit) for commit in (job.head, job.since or ZERO))
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        raise ReceiptError(
+            f"this job is not for a pull request, a merge queue or a push ({error})", remedy
+        ) from error
+    if not named:
+        raise ReceiptError("the job's variables do not name its commits", remedy)
+    return job
+
+
+class Work(NamedTuple):
+    revision: str
+    policy: str
+
+
+def prepare(repo: Repo, job: Job) -> Work:
+    # The search for a receipt's earlier use needs history, so a deeper slice would not do.
+    whole = ("--unshallow",) if repo.shallow else ()
+    absent = [commit for commit in (job.head, job.since) if commit and (whole or not repo.resolve(commit))]
+    base = f"refs/remotes/origin/{job.branch}" if job.upstream == "origin" else _BASE
+    branch = f"+refs/heads/{job.branch}:{base}"
+    try:
+        transport.fetch(
+            repo, "origin", absent + [branch] * (job.upstream == "origin") or ["HEAD"], *whole, filtered=True
+        )
+    except GitError as error:
+        raise ReceiptError(
+            error.cause, "The job needs read access, and a force-push must not have removed its commits."
+        ) from error
+    if job.upstream != "origin":
+        transport.fetch(repo, job.upstream, [branch])
+    repo.shallow = False
+    if job.landed:
+        return Work(f"{job.since}..{job.head}", job.since) if job.since else Work(job.head, job.head)
+    # A tag, or a new branch, can point at work that is on the base already.
+    merged = repo.ask("merge-base", "--is-ancestor", job.head, base) is not None
+    return Work(job.head if merged else f"{job.since or base}..{job.head}", base)

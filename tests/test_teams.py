@@ -1,0 +1,101 @@
+"""Policies for teams where not everyone records."""
+
+import time
+
+from test_forges import UPSTREAM, branch
+
+ALLOW = 'unrecorded = "allow"\n'
+LOCKS = 'exempt_paths = ["*.lock", "/docs/", "*.toml"]\n'
+GATE = '[gates.test]\nrun = "! grep -q BROKEN a.txt"\n'
+
+
+def project(world, top, bottom=""):
+    ana = world.project(policy=top)
+    ana.add_policy(bottom=bottom)
+    ana.sh("git commit -qa --amend --no-edit; git push -qf --no-verify")
+    return ana
+
+
+def test_unrecorded_commits_can_be_allowed(world):
+    ana = project(world, ALLOW, GATE)
+    ana.plain("a.txt", 1)
+    assert ana.passes(grade="exempt")["layers"]["patch"]["status"] == "skip"
+    ana.sh("git receipt start; echo x >> a.txt; git receipt stop; echo y >> a.txt; git commit -qam differs")
+    ana.fails("patch", "changed")
+
+
+def test_an_exempt_tip_does_not_hide_a_failed_gate(world):
+    ana = project(world, ALLOW, GATE)
+    ana.record("a.txt", 1, "BROKEN")
+    ana.plain("b.txt", 1)
+    ana.fails("gates", "failed", "origin/main..")
+    ana.plain("a.txt", 1, "mended")
+    ana.sh("git receipt gate")
+    ana.passes("origin/main..", grade="exempt")
+
+
+def test_a_mixed_branch_lands_when_unrecorded_work_is_allowed(world):
+    ana = project(world, ALLOW, GATE)
+    for how in ("squash", "merge"):
+        ana.sh(f"git fetch -q; git checkout -qb {how} origin/main")
+        ana.record("a.txt", 1)
+        ana.plain("b.txt", 1)
+        ana.push()
+        world.land(how, how).passes(grade="exempt")
+
+
+def test_exempt_paths(world):
+    ana = project(world, LOCKS)
+    for path, exempt in (
+        ("deep/x.lock", True),
+        ("docs/a.md", True),
+        ("src/docs/a.md", False),
+        (".git-receipt.toml", False),
+    ):
+        ana.sh(f"mkdir -p $(dirname {path}); echo '# x' >> {path}")
+        ana.commit()
+        assert ana.report()["grade"] == ("exempt" if exempt else "unverified")
+    ana.sh("echo y >> deep/x.lock; echo y >> a.txt; git commit -qam both")
+    ana.fails("patch", "no-receipt")
+
+
+def test_a_squash_of_recorded_work_and_a_bots_lock_file(world):
+    ana = project(world, LOCKS, GATE)
+    branch(ana)
+    world.clone("bot", "-b work").sh("echo x > deps.lock; git add -A; git commit -qm bump; git push -q")
+    world.upstream(UPSTREAM)
+    assert [
+        file["path"] for file in world.land("work").passes(grade="partial")["files"] if not file["origin"]
+    ] == ["deps.lock"]
+
+
+def test_min_grade(world):
+    ana = project(world, 'min_grade = "verified"\n')
+    ana.record("a.txt", 1)
+    ana.passes()
+    ana.plain("a.txt", 2)
+    ana.sh("git receipt amend")
+    assert ana.report()["commits"][0]["below_min_grade"]
+    assert "min_grade" in ana.sh("git receipt verify", 1)
+
+
+def test_a_gate_by_someone_else(world):
+    ana = world.project(policy=GATE + 'by = ["ben@example.com"]\n')
+    ben = world.colleague(ana)
+    assert "gate test" not in ana.says(
+        "git config receipt.enforce true; git receipt start; echo x >> a.txt; git receipt stop"
+    )
+    ana.sh("git commit -qam work; git receipt gate; git push -q")
+    ana.fails("gates", "missing")
+    ben.sh("git pull -q; git receipt gate; git receipt push")
+    assert ana.passes()["layers"]["gates"]["gates"][0]["signer"] == "ben@example.com"
+
+
+def test_stale_after_days_is_the_age_at_landing(world):
+    ana = world.project(policy=GATE + "stale_after_days = 14\n")
+    for days, ok in ((13, True), (15, False)):
+        ana.sh(f"git fetch -q; git checkout -qb work{days} origin/main")
+        ana.record("a.txt", 1)
+        ana.push()
+        landed = f"export GIT_COMMITTER_DATE=@{int(time.time()) + days * 86400}"
+        assert world.land(f"work{days}", tamper=landed).report()["ok"] == ok
