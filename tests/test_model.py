@@ -98,7 +98,21 @@ class Histories(RuleBasedStateMachine):
         self.observe()
 
     @clean
-    @rule(how=st.sampled_from(["rebase", "merge", "reword", "reorder", "fixup", "squash", "split", "merge-squash", "commit-tree"]))
+    @rule(
+        how=st.sampled_from(
+            [
+                "rebase",
+                "merge",
+                "reword",
+                "reorder",
+                "fixup",
+                "squash",
+                "split",
+                "merge-squash",
+                "commit-tree",
+            ]
+        )
+    )
     def rewrite(self, how):
         commits = self.commits()
         if not commits:
@@ -143,7 +157,9 @@ class Histories(RuleBasedStateMachine):
         return self.ana.sh(f"git rev-list {options} origin/main..").split()
 
     def words(self, revisions, checkout=None):
-        return set(re.findall(r"^\+(word\d+)$", (checkout or self.ana).sh(f"git diff {revisions}"), re.MULTILINE))
+        return set(
+            re.findall(r"^\+(word\d+)$", (checkout or self.ana).sh(f"git diff {revisions}"), re.MULTILINE)
+        )
 
     def observe(self):
         for commit in self.commits("--no-merges"):

@@ -5,6 +5,7 @@ from git_receipt.cli.sealing import announce
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
 from git_receipt.record.sealing.catch_up import sealing
+from git_receipt.record.session import clear_failures
 from git_receipt.report.text import plural, some
 from git_receipt.store.writer import Writer
 from git_receipt.verify import request
@@ -24,6 +25,7 @@ def command(ctx: click.Context, revs: tuple[str, ...]) -> None:
     with sealing(clone, commits[-1:], again=[commit for commit in commits if commit in local]) as sealer:
         pass
     announce(clone, sealer.sealed, say)
+    clear_failures(clone.repo)
     notes, bare = {}, []
     for verdict in request.verify(clone, commits)[1]:
         commit, cover = verdict.result.commit or "", verdict.cover

@@ -17,7 +17,6 @@ def command(remote: str | None) -> None:
     sync = Sync(store, remote or remotes.for_receipts(repo, remotes.main_remote(repo)))
     before = store.roots_under(sync.logs)
     sync.fetch()
-    sync.writer.restore()
     after = store.roots_under(sync.logs)
     state = (
         "has no receipts"

@@ -69,14 +69,17 @@ def run_all(
 
 @click.command(cls=WithCommand, options_metavar="")
 @click.argument("name", required=False, metavar="[NAME] [-- COMMAND...]")
+@click.option("--if-any", is_flag=True, hidden=True, help="For hooks: do nothing if the policy has no gates.")
 @click.pass_context
-def command(ctx: click.Context, name: str | None) -> None:
+def command(ctx: click.Context, name: str | None, if_any: bool) -> None:
     """Run one of the policy's gates, all of them, or a command of your own, at the top of the worktree.
 
     Exits with the code of the first gate that fails. Works with or without an open session.
     """
     repo = Repo.discover()
     scan, clone, policy = Scan(repo), Clone(repo), for_recording(repo)
+    if if_any and not policy.gates:
+        return
     chosen = _chosen(policy, name, ctx.meta["words"])
     with sealing(clone) as sealer:
         sealer.finish()

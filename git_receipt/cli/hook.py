@@ -14,6 +14,7 @@ _MODULES = {
     "post-commit": "post_commit",
     "post-rewrite": "post_commit",
     "pre-push": "pre_push",
+    "commit-msg": "commit_msg",
 }
 
 

@@ -13,6 +13,9 @@ from git_receipt.errors import BadEvidence, ReceiptError
 SECTIONS = {
     "Set up": {
         "init": "Make a key and a policy, and install the git hooks",
+        "uninstall": "Take the hooks out again",
+        "doctor": "Find what is wrong with the set-up",
+        "trust": "List or change who the policy trusts",
     },
     "Record": {
         "start": "Begin a session in this worktree",
@@ -31,6 +34,8 @@ SECTIONS = {
     "Share": {
         "push": "Publish the receipts of pushed commits",
         "fetch": "Get receipts from a remote",
+        "forget": "Purge a receipt that was published by mistake",
+        "ci": "Verify a pull request or a push, in GitHub Actions or GitLab CI",
     },
 }
 COMMANDS = {name: summary for section in SECTIONS.values() for name, summary in section.items()}

@@ -1,6 +1,6 @@
 import click
 
-from git_receipt.cli.output import say
+from git_receipt.cli.output import lines, say
 from git_receipt.cli.sealing import announce
 from git_receipt.git import refs
 from git_receipt.git.repo import Repo
@@ -16,23 +16,32 @@ from git_receipt.store.sync import Sync
 @click.command()
 @click.argument("remote", required=False)
 @click.argument("revs", nargs=-1, metavar="[REV]...")
-def command(remote: str | None, revs: tuple[str, ...]) -> None:
+@click.option(
+    "-n", "--dry-run", is_flag=True, help="Show all that would leave this machine, and send nothing."
+)
+def command(remote: str | None, revs: tuple[str, ...], dry_run: bool) -> None:
     """Publish the receipts of the current branch and of commits that the remote has, or of REV's history.
 
     With the hooks installed, `git push` does this for the commits that it pushes.
     """
     repo = Repo.discover()
-    clone, branch = Clone(repo), repo.ask("symbolic-ref", "--quiet", "HEAD")
-    code = remote or remotes.code_remote(repo, (branch or "").removeprefix("refs/heads/"))
+    clone, branch = Clone(repo), repo.branch
+    code = remote or remotes.code_remote(repo, branch)
     sync = Sync(clone.store, remotes.for_receipts(repo, code))
     tips = [repo.commit(rev) for rev in revs]
-    with sealing(clone, tips, [branch] if branch else []) as sealer:
+    with sealing(clone, tips, [f"refs/heads/{branch}"] if branch else []) as sealer:
         pass
     announce(clone, sealer.sealed, say)
     pushed = refs.read(repo, f"refs/remotes/{code}/").values() if code in repo.remotes else []
     sync.fetch()
-    sent = sync.publish(publish.all_commits_for(sync, tips or [*sealer.tips, *pushed]))
+    commits = publish.all_commits_for(sync, tips or [*sealer.tips, *pushed])
     where = without_credentials(sync.remote)
+    if dry_run:
+        from git_receipt.report import outgoing
+
+        lines(outgoing.render(sync, sync.outgoing(commits), where))
+        return
+    sent = sync.publish(commits)
     say(
         f"Published {plural(len(sent), 'receipt')} to {where}."
         if sent

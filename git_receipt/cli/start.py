@@ -19,8 +19,6 @@ def command() -> None:
 
     policy = in_worktree(repo)
     session = start(repo, scan, policy.capture if policy else Capture())
-    baseline = session.start.baseline
-    dirty = f" {plural(baseline.dirty_count, 'file')} changed before it will count as pre-existing." * bool(
-        baseline.dirty_count
-    )
+    count = session.start.baseline.dirty_count
+    dirty = f" {plural(count, 'file')} changed before it will count as pre-existing." if count else ""
     say(f"Recording session {session.id[:8]}.{dirty}")

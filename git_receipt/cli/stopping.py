@@ -6,7 +6,7 @@ from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
 from git_receipt.git.snapshot import Scan, Snapshot
 from git_receipt.match.clone import Clone
-from git_receipt.policy.recording import for_recording
+from git_receipt.policy.recording import for_recording, own_name
 from git_receipt.record import stopped
 from git_receipt.record.sealing.catch_up import sealing
 from git_receipt.record.session import Session
@@ -46,7 +46,7 @@ def _gates(clone: Clone, session: Session, snapshot: Snapshot) -> Snapshot:
         complain(error)
         warn("no gate was run; mend the policy and run `git receipt gate`")
         return snapshot
-    if due := gates_due(clone, session, policy, snapshot):
+    if due := gates_due(clone, session, policy.for_signer(own_name(clone.repo, policy)), snapshot):
         from git_receipt.cli.gate import run_all
 
         *_, (_, snapshot) = run_all(session, policy, due, snapshot)

@@ -31,7 +31,8 @@ class Baseline(Data, frozen=True):
     branch: Text | None
     merge_base: ObjectId | None
     dirty: tuple[str, ...]
-    dirty_count: Count
+    # Null if the session only signed for a commit, and never looked at the files.
+    dirty_count: Count | None
     instructions: tuple[Instruction, ...]
     instruction_count: Count
     tools: tuple[Tool, ...]

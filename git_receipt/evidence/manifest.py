@@ -144,7 +144,8 @@ def read_statement(raw: bytes) -> Statement:
     encode = canonical.encode_plain if statement.predicate.cost.usd is None else canonical.encode
     if encode(statement) != raw:
         raise canonical.not_canonical("the manifest")
-    canonical.seconds(statement.predicate.sealed_at)
+    for stamp in (statement.predicate.sealed_at, *(run.at for run in statement.predicate.gates)):
+        canonical.seconds(stamp)
     return statement
 
 

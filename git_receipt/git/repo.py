@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -10,6 +11,7 @@ from pathlib import Path
 from git_receipt.errors import GitError, ReceiptError
 
 MINIMUM_VERSION = (2, 39)
+NOBODY = "git-receipt@localhost"
 
 # Hooks inherit these. They would point git at the index of a commit in progress, or another repository.
 _LOCAL_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
@@ -143,6 +145,12 @@ class Repo:
         return commit
 
     @cached_property
+    def branch(self) -> str | None:
+        """The one that is checked out."""
+        ref = self.ask("symbolic-ref", "--quiet", "HEAD")
+        return ref.removeprefix("refs/heads/") if ref else None
+
+    @cached_property
     def config(self) -> dict[str, str]:
         entries = (entry.partition("\n") for entry in os.fsdecode(self.run("config", "-z", "-l")).split("\0"))
         return {key: value if given else "true" for key, given, value in entries if key}
@@ -170,12 +178,8 @@ class Repo:
     @cached_property
     def identity(self) -> str:
         """Name, address and time, as a commit made now would have them."""
-        identity = self.ask("var", "GIT_COMMITTER_IDENT")
-        if identity is None:
-            raise ReceiptError(
-                "git does not know who you are", "Set user.name and user.email with `git config`."
-            )
-        return identity
+        # A CI job or a visitor has none, and still merges fetched notes.
+        return self.ask("var", "GIT_COMMITTER_IDENT") or f"git-receipt <{NOBODY}> {int(time.time())} +0000"
 
     @cached_property
     def version(self) -> tuple[int, ...]:

@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from git_receipt.errors import GitError
 from git_receipt.git.repo import Repo
 
-_FETCH = (
-    "fetch --quiet --no-tags --no-write-fetch-head --no-auto-gc --no-recurse-submodules --no-prune --refmap="
-)
+_FETCH = "fetch --quiet --no-tags --no-write-fetch-head --no-auto-gc --no-recurse-submodules --refmap="
 # Without --no-verify a push from the pre-push hook would recurse; the rest keep the user's defaults out.
 _PUSH = "push --porcelain --no-verify --no-follow-tags --recurse-submodules=no"
 _RACES = (
@@ -34,11 +32,12 @@ def _failure(verb: str, remote: str, err: str) -> GitError:
     return GitError(cause, "Check the remote and your access to it.")
 
 
-def fetch(repo: Repo, remote: str, refspecs: Sequence[str], *options: str) -> None:
+def fetch(repo: Repo, remote: str, refspecs: Sequence[str], *options: str, filtered: bool = False) -> None:
     # A partial clone's filter would leave out the very blobs that are the evidence.
-    code, _, err = repo.start(*_FETCH.split(), "--no-filter", *options, "--", remote, *refspecs).finish(
-        timeout=repo.timeout
-    )
+    unfiltered = () if filtered else ("--no-filter",)
+    code, _, err = repo.start(
+        *_FETCH.split(), "--no-prune", "--no-prune-tags", *unfiltered, *options, "--", remote, *refspecs
+    ).finish(timeout=repo.timeout)
     if code:
         raise _failure("fetch from", remote, err)
 

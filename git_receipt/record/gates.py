@@ -38,7 +38,9 @@ def run(
     moved = {path for path, _ in before.changes.items() ^ after.changes.items()}
     products = {path: after.changes[path] for path in moved & after.untracked if path not in before.changes}
     # A new file of the session's is as much under test as a tracked one.
-    earlier = {path for other in session.runs() for path in other.products} | session.start.snapshot.untracked
+    earlier = {path for other in session.runs() for path in other.products} | (
+        session.start.snapshot if session.start.baseline.dirty_count is not None else before
+    ).untracked
     products |= {path: after.changes[path] for path in moved & after.untracked & earlier}
     changed = bool(moved - products.keys() - (earlier & before.untracked)) or before.head != after.head
     with writing(repo):

@@ -11,7 +11,7 @@ from pathlib import Path
 from git_receipt.git.repo import Repo
 from git_receipt.store import files
 
-NAMES = ("pre-commit", "post-commit", "post-rewrite", "pre-push")
+NAMES = ("pre-commit", "post-commit", "post-rewrite", "pre-push", "commit-msg")
 _CONFIG_HOOKS = (2, 54)
 _BLOCK = re.compile(rb"# >>> git-receipt.*?# <<< git-receipt\n", re.DOTALL)
 _SHELL = re.compile(rb"#![^\n]*\b(?:ba|da|z|k|a)?sh\b[^\n]*\n")
@@ -55,6 +55,10 @@ def _command(name: str) -> str:
     return f'receipt() {{ hook={script}; [ ! -f "$hook" ] || sh "$hook" {name} - "$@"; }}; receipt'
 
 
+def _wanted(repo: Repo) -> tuple[str, ...]:
+    return NAMES if repo.flag("receipt.trailer") else NAMES[:-1]
+
+
 def install(repo: Repo) -> str:
     """Returns where they went."""
     script = template("git-hook.sh").replace(b"@PROGRAM@", os.fsencode(shlex.quote(program())))
@@ -62,13 +66,13 @@ def install(repo: Repo) -> str:
     place = folder(repo)
     # Blocks that are there already may be shared with colleagues whose git is older.
     if repo.version >= _CONFIG_HOOKS and not any(_has_block(place / name) for name in NAMES):
-        for name in NAMES:
+        for name in _wanted(repo):
             repo.set_config(f"hook.receipt-{name}.command", _command(name))
             repo.set_config(f"hook.receipt-{name}.event", name)
         return "the repository's config"
     _remove_config(repo)
     place.mkdir(parents=True, exist_ok=True)
-    for name in NAMES:
+    for name in _wanted(repo):
         if not _has_block(place / name) and not _has_block(place / f"{name}.legacy"):
             _insert(place / name)
     return os.path.relpath(place)
@@ -133,7 +137,7 @@ def uninstall(repo: Repo) -> None:
 def dead(repo: Repo) -> list[str]:
     """The hooks that would not reach git-receipt."""
     if not runner(repo).exists():
-        return list(NAMES)
+        return list(_wanted(repo))
     place = folder(repo)
     configured = repo.version >= _CONFIG_HOOKS
 
@@ -145,4 +149,18 @@ def dead(repo: Repo) -> list[str]:
             _has_block(place / name) or _has_block(place / f"{name}.legacy")
         )
 
-    return [name for name in NAMES if not alive(name)]
+    return [name for name in _wanted(repo) if not alive(name)]
+
+
+def installed_program(repo: Repo) -> str:
+    line = os.fsdecode(runner(repo).read_bytes()).partition("\nprogram=")[2].partition("\n")[0]
+    return "".join(shlex.split(line))
+
+
+def through_framework(repo: Repo) -> bool:
+    """Whether pre-commit is installed for pushes, and is configured with our hook."""
+    config, hook = repo.worktree / ".pre-commit-config.yaml", folder(repo) / "pre-push"
+    return all(
+        path.is_file() and mark in path.read_bytes()
+        for path, mark in ((config, b"git-receipt-pre-push"), (hook, b"hook-impl"))
+    )

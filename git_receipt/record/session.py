@@ -28,8 +28,6 @@ class Start(Data, frozen=True):
     snapshot: Snapshot
     place: Place
     stashes: tuple[str, ...]
-    # Made for one statement, and never open in a worktree.
-    aside: bool
 
 
 class LocalRun(Data, frozen=True):
@@ -162,3 +160,7 @@ def writing(repo: Repo) -> Iterator[None]:
 def note_failure(repo: Repo, what: str) -> None:
     with files.open_private(worktree_dir(repo) / "failures", os.O_APPEND) as file:
         file.write(f"{canonical.timestamp()} {' '.join(what.split())}\n".encode(errors="replace"))
+
+
+def clear_failures(repo: Repo) -> None:
+    (worktree_dir(repo) / "failures").unlink(missing_ok=True)

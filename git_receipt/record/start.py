@@ -22,8 +22,11 @@ EXCLUDES = ("file-content", "prompts", "model-text", "tool-output", "environment
 _STASHES = 20
 
 
-def begin(repo: Repo, scan: Scan, capture: Capture, aside: bool = False) -> Session:
-    """A new session that no worktree has open yet. The caller holds the lock."""
+def begin(repo: Repo, scan: Scan | None, capture: Capture) -> Session:
+    """A new session that no worktree has open yet. The caller holds the lock.
+
+    One that only signs for a commit needs no scan, and in a hook the files may not be the user's.
+    """
     session, started = Session(repo), canonical.timestamp()
     instructions = Instructions(repo)
     stashes = repo.start("rev-list", "-g", f"-n{_STASHES}", "refs/stash", "--")
@@ -35,7 +38,11 @@ def begin(repo: Repo, scan: Scan, capture: Capture, aside: bool = False) -> Sess
         Tool("git-receipt", __version__),
         *(Tool(name, ".".join(map(str, v))) for name, v in versions.items()),
     ]
-    snapshot = scan.snapshot(session.objects)
+    snapshot = (
+        scan.snapshot(session.objects)
+        if scan
+        else Snapshot(repo.resolve("HEAD"), None, {}, frozenset(), (), ())
+    )
     in_force = instructions.in_force(snapshot)
     detail = session.withheld.keep("baseline-detail", _detail(repo, snapshot, in_force, fork))
     baseline = Baseline(
@@ -45,7 +52,9 @@ def begin(repo: Repo, scan: Scan, capture: Capture, aside: bool = False) -> Sess
         branch=snapshot.branch,
         merge_base=fork,
         dirty=tuple(snapshot.changes),
-        dirty_count=len(snapshot.changes) + sum(skipped.files for skipped in snapshot.skipped),
+        dirty_count=len(snapshot.changes) + sum(skipped.files for skipped in snapshot.skipped)
+        if scan
+        else None,
         instructions=in_force,
         instruction_count=len(in_force),
         tools=tuple(tools),
@@ -55,7 +64,7 @@ def begin(repo: Repo, scan: Scan, capture: Capture, aside: bool = False) -> Sess
         excludes=EXCLUDES,
         detail=detail.sha256,
     )
-    start = Start(baseline, detail, snapshot, place, tuple(stashes.finish()[1].decode().split()), aside)
+    start = Start(baseline, detail, snapshot, place, tuple(stashes.finish()[1].decode().split()))
     files.save(session.folder / "start.json", start)
     session.journal.add(SessionStart(detail.sha256), at=started)
     session.note_blind_spots(snapshot)

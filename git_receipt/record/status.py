@@ -43,7 +43,7 @@ def _describe(session: Session) -> OpenSession:
         session.id,
         baseline.started_at,
         events,
-        baseline.dirty_count,
+        baseline.dirty_count or 0,
         tuple(last.values()),
         session.tally.gaps,
     )

@@ -71,7 +71,7 @@ def awaiting(repo: Repo) -> Stopped | None:
     here = [s for s in pending(repo) if s.worktree == worktree_name(repo) and (s.unsettled or not s.settled)]
     if not here:
         return None
-    branch, head = repo.ask("symbolic-ref", "--quiet", "--short", "HEAD"), repo.resolve("HEAD")
+    branch, head = repo.branch, repo.resolve("HEAD")
     return next((s for s in reversed(here) if s.head == head or (branch and s.branch == branch)), None)
 
 

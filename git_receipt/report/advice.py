@@ -2,6 +2,7 @@
 
 import shlex
 
+from git_receipt.policy.edit import trust_command
 from git_receipt.report.text import plural, some
 from git_receipt.verify.result import CommitResult, Layer, PatchLayer
 
@@ -24,6 +25,8 @@ def differences(layer: PatchLayer) -> list[str]:
 
 
 def why(result: CommitResult) -> str:
+    if result.below_min_grade:
+        return "The grade is partial, and the policy's min_grade is verified."
     name, layer = failure(result)
     files = differences(layer) if isinstance(layer, PatchLayer) else []
     return f"{name}: {layer.detail}" + (f" ({'; '.join(files)})" if files else "")
@@ -32,13 +35,15 @@ def why(result: CommitResult) -> str:
 def next_step(result: CommitResult) -> str:
     name, layer = failure(result)
     signature = result.layers.signature
+    if result.below_min_grade:
+        return "Record the change in a session that starts from a clean worktree."
     if layer.reason == "unknown-signer":
-        key, who = signature.untrusted or "", signature.claimed_name or "NAME"
-        return (
-            f"If you know the signer, add to the policy: name = {shlex.quote(who)}, key = {shlex.quote(key)}"
-        )
+        command = trust_command(signature.claimed_name or "NAME", signature.untrusted or "")
+        return f"If the signer is who they claim to be, a maintainer runs this and lands the edit: {command}"
     if name == "gates":
         gate = next(gate for gate in result.layers.gates.gates if gate.required and gate.status == "fail")
+        if gate.by:
+            return f"Wait for {' or '.join(gate.by)} to run that gate on this commit."
         run = f"`git receipt gate {shlex.quote(gate.name)}`"
         return (
             f"Fix what {run} reports, in a session."

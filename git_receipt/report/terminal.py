@@ -24,6 +24,7 @@ _SKIPS = {
     "not-checked": "not checked, since another layer failed",
     "clean-merge": "a clean merge needs no receipt",
     "no-receipt": "no receipt",
+    "exempt": "the policy asks for no receipt",
 }
 
 
@@ -83,6 +84,8 @@ def render(report: Report) -> Iterator[str]:
     if len(commits) == 1:
         yield f"{verdict(report.ok, report.grade)}  {label(commits[0])}"
         yield from layers(commits[0])
+        if commits[0].below_min_grade:
+            yield advice.why(commits[0])
     else:
         counts = Counter(result.grade if result.ok else "failed" for result in commits)
         tally = ", ".join(f"{count} {grade}" for grade, count in counts.items())

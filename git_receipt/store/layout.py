@@ -10,6 +10,8 @@ SPARE = "refs/receipts-spare/"
 # On a remote: one for each signer.
 LOGS = RECEIPTS + "log/"
 FETCHED = RECEIPTS + "remotes/"
+# Fetched logs that their remote has since deleted.
+KEPT = RECEIPTS + "kept/"
 NOTES = "refs/notes/receipts"
 FETCHED_NOTES = "refs/notes/remotes/"
 
@@ -28,3 +30,8 @@ def bundle_path(commit: str, bundle: bytes) -> str:
 
 def artifact_path(sha256: str) -> str:
     return "artifacts/" + _fan_out(sha256)
+
+
+def forgotten_path(name: str) -> str:
+    """Marks a receipt or a session that must not be published there again."""
+    return "forgotten/" + _fan_out(name)

@@ -31,7 +31,9 @@ class Store:
             )
         else:
             self.refs = {ref: tip for ref, tip in {**self.refs, **moved}.items() if tip}
-        self.roots = {ref: self.tree(ref) for ref in self.refs if ref.startswith(layout.RECEIPTS)}
+        self.roots = {
+            ref: self.tree(ref) for ref in self.refs if ref.startswith((layout.RECEIPTS, layout.SPARE))
+        }
         self._order = list(dict.fromkeys(self.roots.values()))
         self._filed: dict[str, list[Receipt]] = {}
         # One that lacked an artifact may have it now.
@@ -81,6 +83,11 @@ class Store:
         found = (r for r in self.attached(commit) if r.readable and r.commit == commit)
         chosen = (r for r in found if not kinds or r.manifest.kind in kinds)
         return sorted(chosen, key=lambda receipt: receipt.manifest.sealed_at, reverse=True)
+
+    def all_in(self, root: str) -> dict[str, Receipt]:
+        """Every bundle of one ref, by its path. This grows with history."""
+        bundles = self.trees.files(self.trees.folder(root, "commits"))
+        return {f"commits/{path}": self.bundle(version.id) for path, version in bundles.items()}
 
     def holds(self, roots: Iterable[str], receipt: Receipt) -> bool:
         path = layout.bundle_path(receipt.commit or "", receipt.raw)

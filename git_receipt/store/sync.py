@@ -1,6 +1,6 @@
 """Fetches receipts from a remote, and folds chosen ones into the signer's log there."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from git_receipt.errors import GitError
@@ -10,6 +10,8 @@ from git_receipt.git import refs, transport
 from git_receipt.store import layout, notes, remotes, unpublished
 from git_receipt.store.reader import Store
 from git_receipt.store.writer import Writer
+
+Accept = Callable[[Receipt], bool]
 
 
 class Outgoing(NamedTuple):
@@ -27,14 +29,21 @@ class Sync:
         self.writer = Writer(store)
         self.logs = f"{layout.FETCHED}{remotes.key(remote)}/"
         self.notes = f"{layout.FETCHED_NOTES}{remotes.key(remote)}/receipts"
-        self.notes_refused = False
+        self.fetched = self.notes_refused = False
 
     def fetch(self) -> None:
         # Globs, since naming a ref that the remote lacks is an error. Never onto our own refs.
         refspecs = [f"+{layout.RECEIPTS}*:{self.logs}*", f"+{layout.NOTES}*:{self.notes}*"]
-        transport.fetch(self.repo, self.remote, refspecs)
+        before = {ref: tip for ref, tip in self.store.refs.items() if ref.startswith(self.logs)}
+        transport.fetch(self.repo, self.remote, refspecs, "--prune")
         self.store.reload()
+        # `push --mirror` from a clone with no receipts deletes them all. Ours may be the last copy.
+        lost = {
+            layout.KEPT + tip for ref, tip in before.items() if ref not in self.store.refs
+        } - self.store.refs.keys()
+        self.writer.swap({ref: (None, ref.removeprefix(layout.KEPT)) for ref in lost})
         self._merge_notes()
+        self.fetched = True
 
     def _merge_notes(self) -> None:
         store, trees = self.store, self.writer.trees
@@ -55,7 +64,7 @@ class Sync:
             if self.writer.swap({layout.NOTES: (ours, tip)}):
                 return
 
-    def outgoing(self, commits: Iterable[str]) -> Outgoing:
+    def outgoing(self, commits: Iterable[str], accept: Accept = bool) -> Outgoing:
         store = self.store
         there = store.roots_under(self.logs)
         receipts: dict[Receipt, None] = {}
@@ -63,7 +72,12 @@ class Sync:
         for commit in commits:
             noted = notes.read(store.trees, store.tree(self.notes), commit)
             for receipt in store.attached(commit):
-                if not receipt.readable or not receipt.commit:
+                if (
+                    not receipt.readable
+                    or not receipt.commit
+                    or self._forgotten(receipt)
+                    or not accept(receipt)
+                ):
                     continue
                 published = store.holds(there, receipt)
                 # A note copied by a rewrite would name objects that never left this machine.
@@ -75,15 +89,27 @@ class Sync:
                     lines.setdefault(commit, []).append(receipt.raw)
         return Outgoing(list(receipts), lines)
 
-    def publish(self, commits: list[str], skip: Iterable[str] = ()) -> list[Receipt]:
-        """`skip` names refs that the user's own push is sending, which ours would make fail."""
+    def _forgotten(self, receipt: Receipt) -> bool:
+        paths = [
+            layout.forgotten_path(name) for name in (receipt.id, *(s.id for s in receipt.manifest.sessions))
+        ]
+        roots = [*self.store.roots_under(self.logs), *self.store.roots_under(layout.LOCAL)]
+        return any(self.store.trees.file(root, path) for root in roots for path in paths)
+
+    def _stale(self, commits: list[str]) -> bool:
+        """Whether to fetch before the first try. Skipping it saves a connection on most pushes."""
+        receipts, lines = self.outgoing(commits)
+        # Someone else's receipt may have been forgotten there since.
+        return bool(receipts or lines) and (
+            self.notes not in self.store.refs or not all(map(self.store.sealed_here, receipts))
+        )
+
+    def publish(self, commits: list[str], with_notes: bool = True, accept: Accept = bool) -> list[Receipt]:
         sent: list[Receipt] = []
-        with_notes = layout.NOTES not in skip
         for attempt in refs.attempts(f"{transport.without_credentials(self.remote)}", tries=80):
-            # The first try trusts what was last fetched, which saves a connection.
-            if attempt or (self.notes not in self.store.refs and any(self.outgoing(commits))):
+            if attempt or (not self.fetched and self._stale(commits)):
                 self.fetch()
-            receipts, lines = self.outgoing(commits)
+            receipts, lines = self.outgoing(commits, accept)
             updates = self._commits(receipts, lines if with_notes else {})
             refspecs = [f"{tip}:{ref}" for ref, (_, tip) in updates.items()]
             refused = transport.push(self.repo, self.remote, refspecs) if refspecs else {}
@@ -110,12 +136,15 @@ class Sync:
     def log(self) -> str:
         return layout.LOGS + canonical.digest(self.repo.email.lower().encode(errors="replace"))[:16]
 
+    def tracking(self, ref: str) -> str:
+        return self.notes if ref == layout.NOTES else self.logs + ref.removeprefix(layout.RECEIPTS)
+
     def _commits(self, receipts: list[Receipt], lines: dict[str, list[bytes]]) -> dict[str, tuple[str, str]]:
         """For each remote ref: the ref that tracks it here, and its next commit."""
         store, writer = self.store, self.writer
         updates = {}
         if receipts:
-            ours = self.logs + self.log.removeprefix(layout.RECEIPTS)
+            ours = self.tracking(self.log)
             tree = writer.with_receipts(store.tree(ours), receipts)
             updates[self.log] = (ours, writer.commit(tree, store.refs.get(ours)))
         if lines:

@@ -79,14 +79,3 @@ class Writer:
         done = not updates or refs.swap(self.repo, updates)
         self.store.reload({ref: new for ref, (_, new) in updates.items()} if done else None)
         return done
-
-    def restore(self) -> None:
-        """Puts back this clone's own ref, if a pruning fetch took it."""
-        known = self.store.refs
-        spares = {
-            layout.LOCAL + ref.removeprefix(layout.SPARE): tip
-            for ref, tip in known.items()
-            if ref.startswith(layout.SPARE)
-        }
-        if lost := {ref: (None, tip) for ref, tip in spares.items() if ref not in known}:
-            self.swap(lost)

@@ -43,7 +43,7 @@ def changes(clone: Clone, target: Target, origins: Mapping[str, Origin]) -> tupl
     )
 
 
-def _public(clone: Clone, baseline: Baseline, target: Target) -> Baseline:
+def _public(clone: Clone, baseline: Baseline, target: Target, tip: str | None) -> Baseline:
     if target.commit is None:
         return baseline
     history, file = clone.history, clone.trees.file
@@ -52,7 +52,10 @@ def _public(clone: Clone, baseline: Baseline, target: Target) -> Baseline:
     return replace(
         baseline,
         head=head,
-        branch=baseline.branch if head == baseline.head else None,
+        # A session can begin on a private branch and commit on another.
+        branch=baseline.branch
+        if baseline.branch == clone.repo.branch and history.contains(tip, target.commit)
+        else None,
         merge_base=baseline.merge_base if history.contains(target.commit, baseline.merge_base) else None,
         dirty=tuple(path for path in baseline.dirty if any(file(tree, path) for tree in trees)),
         instructions=tuple(
@@ -78,7 +81,8 @@ def sign(evidence: Evidence, lineage: Lineage, patch: Patch | None) -> Draft:
 
     parts, gates = list(evidence.parts.values()), evidence.gates
     sessions = tuple(
-        replace(p.session, baseline=artifact("baseline", _public(clone, p.baseline, target))) for p in parts
+        replace(p.session, baseline=artifact("baseline", _public(clone, p.baseline, target, lineage.head)))
+        for p in parts
     )
     patch_id = artifact("patch", patch) if patch else None
     cited = [

@@ -55,15 +55,14 @@ class Evidence:
         self._clone.objects.borrow(session.objects)
         runs = session.runs()
         products = {path: pair for run in runs for path, pair in run.products.items()}
-        # With no session behind it, an uncommitted edit may be the very fix that makes the gate pass.
-        dirty = {} if start.aside else start.snapshot.changes
+        dirty = start.snapshot.changes
         for run in runs:
             relation, extras = tested.of_snapshot(self._clone, run.snapshot, dirty, products, self.target)
             relation = "stale" if run.result.changed_tracked_files else relation
-            self._add_gate(GateRun(session.id, run.sequence, run.at, run.result, relation, extras))
+            self.add_gate(GateRun(session.id, run.sequence, run.at, run.result, relation, extras))
             self.artifacts[run.output.sha256] = run.output
 
-    def _add_gate(self, run: GateRun) -> None:
+    def add_gate(self, run: GateRun) -> None:
         other = self._gates.get((run.session, run.sequence))
         if other is None or weakest(other.tested, run.tested) != run.tested:
             self._gates[run.session, run.sequence] = run
@@ -104,7 +103,7 @@ class Evidence:
             if statement.manifest.gates or statement.manifest.kind == "addendum":
                 self._add_receipt(statement, share and statement.manifest.kind == "addendum")
             for run in statement.manifest.gates:
-                self._add_gate(replace(run, tested=weakest(run.tested, relation)))
+                self.add_gate(replace(run, tested=weakest(run.tested, relation)))
 
     @property
     def gates(self) -> tuple[GateRun, ...]:

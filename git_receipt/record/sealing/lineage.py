@@ -12,6 +12,7 @@ _UNRECORDED = 100
 class Lineage:
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
+        self.head = clone.repo.resolve("HEAD")
 
     @cached_property
     def default(self) -> str | None:

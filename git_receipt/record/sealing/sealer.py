@@ -10,7 +10,6 @@ from git_receipt.evidence.patch import Difference, Origin, Patch, Unmet, differe
 from git_receipt.evidence.receipt import Receipt, segments
 from git_receipt.git.objects import EMPTY_TREE
 from git_receipt.git.reflog import Reflog
-from git_receipt.git.snapshot import Scan
 from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
 from git_receipt.record import stopped as stopped_patches
@@ -37,7 +36,7 @@ class Sealer:
         self.known = Sources(clone)
         self.lineage = Lineage(clone)
         self.reflog = Reflog(self.repo)
-        self.head = self.repo.resolve("HEAD")
+        self.head = self.lineage.head
         self.tips = list(dict.fromkeys([*tips, *filter(None, [self.head])]))
         self.stopped = [self.known.of_stopped(stopped) for stopped in stopped_patches.pending(self.repo)]
         self._foreign = Foreign(clone, self.reflog, pushed)
@@ -162,9 +161,7 @@ class Sealer:
         """A session for one statement, which no worktree has open."""
         from git_receipt.record.start import begin
 
-        session = begin(self.repo, Scan(self.repo), self.known.policy.capture, aside=True)
-        session.drop_snapshots()
-        return session
+        return begin(self.repo, None, self.known.policy.capture)
 
     def add_to(self, commit: str, session: Session, share: bool = False) -> bool:
         """Signs the session's chain and gate runs for a commit that exists already, if they bear on it."""

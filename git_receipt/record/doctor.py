@@ -1,0 +1,88 @@
+"""Looks for faults in the set-up, and names the fix for each."""
+
+import os
+import shlex
+from collections.abc import Iterator
+
+from git_receipt.errors import ReceiptError
+from git_receipt.evidence.canonical import Output
+from git_receipt.git.repo import Repo
+from git_receipt.policy import recording
+from git_receipt.policy.edit import trust_command
+from git_receipt.policy.model import FILE
+from git_receipt.record import git_hooks, status
+from git_receipt.signing import keys
+
+
+class Finding(Output, frozen=True):
+    check: str
+    ok: bool
+    detail: str
+    fix: str | None = None
+
+
+class Checkup(Output, frozen=True):
+    ok: bool
+    findings: tuple[Finding, ...]
+
+
+def _hooks(repo: Repo) -> Iterator[Finding]:
+    dead = git_hooks.dead(repo)
+    if dead and git_hooks.through_framework(repo):
+        yield Finding("hooks", True, "the pre-commit framework runs them")
+    elif dead:
+        husky = git_hooks.folder(repo).name == ".husky" and not (git_hooks.folder(repo) / "_").is_dir()
+        fix = "Run `npx husky`, then `git receipt init`." if husky else "Run `git receipt init`."
+        yield Finding("hooks", False, f"these would not run git-receipt: {', '.join(dead)}", fix)
+    elif not os.access(program := git_hooks.installed_program(repo), os.X_OK):
+        yield Finding("hooks", False, f"they name {program}, which is gone", "Run `git receipt init`.")
+    else:
+        yield Finding("hooks", True, "installed")
+
+
+def _signer(repo: Repo) -> Iterator[Finding]:
+    own = keys.own()
+    if not own:
+        yield Finding(
+            "key", False, f"there is none in {keys.home() / 'keys'}", "Restore it, or run `git receipt init`."
+        )
+        return
+    yield Finding("key", True, own[-1])
+    local = recording.in_worktree(repo)
+    policy = recording.on_default_branch(repo) if repo.remotes else local
+    listed = next((signer for signer in (policy.signers if policy else ()) if signer.who == own[-1]), None)
+    if listed:
+        yield Finding("signer", True, f"trusted as {listed.name}")
+    elif policy:
+        fix = f"A maintainer runs this and lands the edit: {trust_command(repo.email, own[-1])}"
+        yield Finding("signer", False, "the default branch's policy does not trust your key", fix)
+    else:
+        fix = f"Commit {shlex.quote(FILE)} and push it there." if local else "Run `git receipt init`."
+        yield Finding("signer", False, "the default branch has no policy", fix)
+
+
+def _receipts(repo: Repo) -> Iterator[Finding]:
+    state = status.of(repo)
+    if count := len(state.unpublished) if repo.remotes else 0:
+        yield Finding(
+            "receipts", False, f"unpublished, on {count} of this branch's commits", "Run `git receipt push`."
+        )
+    else:
+        yield Finding("receipts", True, "none is waiting to be published")
+    if state.failures:
+        yield Finding(
+            "recorder",
+            False,
+            f"it failed at {state.failures[-1]}",
+            "Mend that, then run `git receipt attach`.",
+        )
+
+
+def examine(repo: Repo) -> Checkup:
+    findings = [Finding("git", True, ".".join(map(str, repo.version)))]
+    for check in (_hooks, _signer, _receipts):
+        try:
+            findings += check(repo)
+        except ReceiptError as error:
+            findings.append(Finding(check.__name__.lstrip("_"), False, error.cause, error.remedy))
+    return Checkup(all(finding.ok for finding in findings), tuple(findings))

@@ -1,0 +1,16 @@
+"""Other people's text, as Markdown that stays text."""
+
+import re
+
+from git_receipt.report.text import safe
+
+
+def code(text: str) -> str:
+    """In a code span no link, mention or tag takes effect. Safe inside a table's cell too."""
+    text = safe(text).replace("|", "\u2223")
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text or ' '}`"
+
+
+def table(header: list[str], rows: list[list[str]]) -> list[str]:
+    return ["| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *rows)] if rows else []

@@ -1,0 +1,35 @@
+"""All that a push of receipts would make public."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from git_receipt.evidence.receipt import Receipt, segments
+from git_receipt.report.text import plural, safe
+from git_receipt.store import layout
+from git_receipt.store.sync import Outgoing, Sync
+
+
+def render(sync: Sync, outgoing: Outgoing, where: str) -> Iterator[str]:
+    receipts, notes = outgoing
+    yield safe(
+        f"Would publish {plural(len(receipts), 'receipt')} and {plural(len(notes), 'note')} to {where}."
+    )
+    log, shown = sync.store.tree(sync.tracking(sync.log)), set[str]()
+    for receipt in receipts:
+        yield f"\nreceipt {receipt.id} for commit {receipt.commit}"
+        yield safe(f"  manifest {msgspec.json.encode(receipt.statement).decode()}")
+        for sha256, name in _public(receipt):
+            if sha256 not in shown and not sync.store.trees.file(log, layout.artifact_path(sha256)):
+                shown.add(sha256)
+                yield from (
+                    safe(f"  {name} {line}")
+                    for line in receipt.read(sha256).decode(errors="replace").split("\n")
+                    if line
+                )
+
+
+def _public(receipt: Receipt) -> Iterator[tuple[str, str]]:
+    for session in receipt.manifest.sessions:
+        yield from ((sha256, "events") for sha256 in reversed(list(segments(session.events, receipt.read))))
+    yield from ((a.sha256, a.name) for a in receipt.manifest.artifacts if a.redaction == "public")

@@ -1,0 +1,141 @@
+"""Purges receipts from refs, with the refs' history, here and on a remote."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from git_receipt.errors import BadEvidence, GitError, ReceiptError
+from git_receipt.evidence.patch import Version
+from git_receipt.evidence.receipt import Receipt, segments
+from git_receipt.git import refs, transport
+from git_receipt.git.objects import EMPTY_TREE
+from git_receipt.store import layout, notes
+from git_receipt.store.reader import Store
+from git_receipt.store.sync import Sync
+from git_receipt.store.writer import Writer
+
+_SHORTEST = 7
+
+
+class Choice(NamedTuple):
+    receipts: set[Receipt]
+    # What the marks name: the receipts' ids, or a session's.
+    names: set[str]
+    # Receipts that stay, and that hold some of the same events.
+    sharing: list[Receipt]
+
+
+def _artifacts(receipts: Iterable[Receipt]) -> set[str]:
+    found: set[str] = set()
+    for receipt in receipts:
+        for session in receipt.manifest.sessions:
+            with suppress(BadEvidence):
+                for segment in segments(session.events, receipt.read):
+                    if segment in found:
+                        break
+                    found.add(segment)
+        found |= {artifact.sha256 for artifact in receipt.manifest.artifacts}
+    return found
+
+
+def choose(store: Store, prefix: str) -> Choice:
+    known = {r for root in set(store.roots.values()) for r in store.all_in(root).values() if r.readable}
+    names = {
+        name
+        for r in known
+        for name in (r.id, *(s.id for s in r.manifest.sessions))
+        if name.startswith(prefix)
+    }
+    if len(names) != 1 or len(prefix) < _SHORTEST:
+        problem = "names no receipt or session here" if not names else "is too short to name just one"
+        raise ReceiptError(f"{prefix} {problem}", "`git receipt show` gives both ids.")
+    chosen = {r for r in known if names & {r.id, *(s.id for s in r.manifest.sessions)}}
+    sessions = {session.id for receipt in chosen for session in receipt.manifest.sessions}
+    related = {r for r in known - chosen if any(session.id in sessions for session in r.manifest.sessions)}
+    # An addendum only continues the commit's own chain.
+    commits = {receipt.commit for receipt in chosen}
+    chosen |= {r for r in related if r.manifest.kind == "addendum" and r.commit in commits}
+    return Choice(
+        chosen, names | {receipt.id for receipt in chosen}, sorted(related - chosen, key=lambda r: r.id)
+    )
+
+
+class Purge:
+    def __init__(self, store: Store, choice: Choice) -> None:
+        self._store, self._choice, self._writer = store, choice, Writer(store)
+        self._artifacts = _artifacts(choice.receipts)
+
+    def _doomed(self, receipt: Receipt) -> bool:
+        return receipt.readable and receipt.id in self._choice.names
+
+    def _without(self, ref: str) -> str:
+        store, trees, tree = self._store, self._writer.trees, self._store.tree(ref)
+        if ref.startswith("refs/notes/"):
+            lines = {
+                commit: notes.read(trees, tree, commit) for commit in notes.changed(trees, EMPTY_TREE, tree)
+            }
+            kept = {
+                commit: [line for line in found if not self._doomed(store.receipt(line))]
+                for commit, found in lines.items()
+            }
+            return notes.put(
+                trees, tree, {commit: found for commit, found in kept.items() if found != lines[commit]}
+            )
+        bundles = store.all_in(tree)
+        gone = [path for path, receipt in bundles.items() if self._doomed(receipt)]
+        needed = _artifacts(r for r in bundles.values() if gone and r.readable and not self._doomed(r))
+        gone += [layout.artifact_path(sha256) for sha256 in self._artifacts - needed] if gone else []
+        return trees.edit(tree, dict.fromkeys(gone))
+
+    def _rewritten(self, among: Iterable[str], marked: Iterable[str]) -> dict[str, str]:
+        """New root commits for the refs that change. `marked` also get the marks that keep it from coming back."""
+        mark = Version("100644", self._writer.trees.objects.write_blob(b""))
+        trees = {ref: self._without(ref) for ref in among}
+        for ref in marked:
+            marks = {layout.forgotten_path(name): mark for name in self._choice.names}
+            trees[ref] = self._writer.trees.edit(trees.get(ref, EMPTY_TREE), marks)
+        return {
+            ref: self._writer.commit(tree) for ref, tree in trees.items() if tree != self._store.tree(ref)
+        }
+
+    def on_remote(self, sync: Sync) -> bool:
+        """False if the remote never had it. `sync` must have fetched."""
+        store = self._store
+        for attempt in refs.attempts(transport.without_credentials(sync.remote)):
+            if attempt:
+                sync.fetch()
+            tracked = [ref for ref in store.refs if ref.startswith(sync.logs) or ref == sync.notes]
+            if all(self._without(ref) == store.tree(ref) for ref in tracked):
+                return bool(attempt)
+            names = {
+                ref: layout.NOTES if ref == sync.notes else layout.RECEIPTS + ref.removeprefix(sync.logs)
+                for ref in [*tracked, sync.tracking(sync.log)]
+            }
+            tips = self._rewritten(tracked, [sync.tracking(sync.log)])
+            leases = [f"--force-with-lease={names[ref]}:{store.refs.get(ref, '')}" for ref in tips]
+            refused = transport.push(
+                store.repo,
+                sync.remote,
+                [f"{tip}:{names[ref]}" for ref, tip in tips.items()],
+                "--atomic",
+                *leases,
+            )
+            if not refused:
+                self._writer.swap({ref: (store.refs.get(ref), tip) for ref, tip in tips.items()})
+                break
+            if not any("stale info" in reason or "lock" in reason for reason in refused.values()):
+                reason = next(iter(refused.values()))
+                raise GitError(
+                    f"the remote refused the rewrite: {reason}",
+                    "It must allow forced pushes to refs/receipts/* and the notes.",
+                )
+        return True
+
+    def here(self) -> None:
+        store = self._store
+        for _ in refs.attempts(layout.RECEIPTS):
+            # What tracks another remote must go on saying what that remote has.
+            own = [ref for ref in store.refs if not ref.startswith((layout.FETCHED, layout.FETCHED_NOTES))]
+            tips = self._rewritten(own, [ref for ref in own if ref.startswith((layout.LOCAL, layout.SPARE))])
+            if self._writer.swap({ref: (store.refs[ref], tip) for ref, tip in tips.items()}):
+                return
