@@ -25,3 +25,7 @@ class BadEvidence(Exception):
         super().__init__(detail)
         self.reason = reason
         self.detail = detail
+
+
+class Unsigned(ReceiptError):
+    """No signature could be had now. The evidence is kept, and `sign` can add one later."""

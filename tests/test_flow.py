@@ -155,7 +155,13 @@ def test_status_follows_the_work(ana):
     ana.sh("git receipt stop")
     assert ana.json("status")["stopped"]["uncommitted"] == ["a.txt"]
     commit = ana.commit()
-    assert ana.json("status") == {"session": None, "stopped": None, "unpublished": [commit], "failures": []}
+    assert ana.json("status") == {
+        "session": None,
+        "stopped": None,
+        "unpublished": [commit],
+        "unsigned": [],
+        "failures": [],
+    }
     ana.push()
     assert ana.json("status")["unpublished"] == []
     assert "chose the small fix" in ana.world.clone().sh("git receipt show")

@@ -75,7 +75,7 @@ def test_min_grade(world):
     ana.passes()
     ana.plain("a.txt", 2)
     ana.sh("git receipt amend")
-    assert ana.report()["commits"][0]["below_min_grade"]
+    assert ana.report()["commits"][0]["unmet"] == ["min_grade"]
     assert "min_grade" in ana.sh("git receipt verify", 1)
 
 

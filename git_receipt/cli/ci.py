@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from git_receipt.cli import signing
 from git_receipt.cli.output import emit, json_option, lines, warn
 from git_receipt.errors import GitError, ReceiptError
 from git_receipt.evidence import canonical
@@ -11,11 +12,12 @@ from git_receipt.git.snapshot import Scan
 from git_receipt.match.clone import Clone
 from git_receipt.policy.model import Policy
 from git_receipt.policy.source import Policies
-from git_receipt.record import ci_gates
+from git_receipt.record import ci_gates, resign
 from git_receipt.record.sealing.sealer import Sealer
 from git_receipt.record.session import writing
 from git_receipt.report import summary, terminal
 from git_receipt.report.text import plural
+from git_receipt.signing import signer
 from git_receipt.store import remotes
 from git_receipt.store.sync import Sync
 from git_receipt.verify import ci, request
@@ -122,5 +124,7 @@ def _sign_gates(clone: Clone, origin: Sync, job: ci.Job, policy: Policy, path: P
         results = ci_gates.read(file.read(ci_gates.MAX_BYTES), job.head, policy)
     with writing(clone.repo):
         ci_gates.sign(Sealer(clone), results)
+    if waiting := resign.lacking(clone.store, [job.head]):
+        signing.sign(clone.store, waiting, signer.method(clone.repo))
     origin.publish([job.head], accept=clone.store.sealed_here)
     warn(f"signed and published {plural(len(results.runs), 'gate run')} for {job.head[:7]}")

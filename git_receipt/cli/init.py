@@ -7,14 +7,23 @@ from git_receipt.git.repo import NOBODY, Repo
 from git_receipt.policy import edit, recording
 from git_receipt.policy.model import FILE, Signer
 from git_receipt.record import git_hooks, progress
-from git_receipt.signing import keys
+from git_receipt.signing import signer
 
 
 def set_up(repo: Repo, hooks: bool = True) -> None:
     if repo.email == NOBODY:
         raise ReceiptError("git does not know who you are", "Set user.name and user.email with `git config`.")
-    signer = Signer(repo.email, keys.public(keys.current()))
-    say(f"Signing as {signer.name}, with the key in {keys.home() / 'keys'}.")
+    if who := signer.current(repo):
+        _enrol(repo, Signer.of(repo.email, who))
+    else:
+        say("Your identity is known after your first `git receipt sign`; run `git receipt init` again then.")
+    progress.begin(repo, Reflog(repo, count=8).place)
+    if hooks:
+        say(f"Git hooks are in {git_hooks.install(repo)}.")
+
+
+def _enrol(repo: Repo, signer: Signer) -> None:
+    say(f"Signing as {signer.name}: {signer.who}")
     default = recording.on_default_branch(repo)
     trusted = default is not None and any(known.who == signer.who for known in default.signers)
     if not trusted and edit.add_signer(repo.worktree, signer):
@@ -24,17 +33,19 @@ def set_up(repo: Repo, hooks: bool = True) -> None:
     if default and not trusted:
         say("Until then your receipts fail. A maintainer can land that edit, or run this and land theirs:")
         say(f"  {edit.trust_command(signer.name, signer.who)}")
-    progress.begin(repo, Reflog(repo, count=8).place)
-    if hooks:
-        say(f"Git hooks are in {git_hooks.install(repo)}.")
 
 
 @click.command()
 @click.option("--no-hooks", is_flag=True, help="Leave git's hooks alone; publish with `git receipt push`.")
 @click.option("--trailer", is_flag=True, help="Add a Receipt-Session trailer to commit messages.")
-def command(no_hooks: bool, trailer: bool) -> None:
+@click.option(
+    "--signer", "how", type=click.Choice(signer.METHODS), help="Sign with a key file, ssh-agent, or keyless."
+)
+def command(no_hooks: bool, trailer: bool, how: str | None) -> None:
     """Make a key if you have none, add you to the policy, and install the git hooks. Safe to repeat."""
     repo = Repo.discover()
+    if how:
+        repo.set_config("receipt.signer", how)
     if trailer:
         repo.set_config("receipt.trailer", "true")
     set_up(repo, hooks=not no_hooks)

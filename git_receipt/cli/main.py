@@ -15,7 +15,6 @@ SECTIONS = {
         "init": "Make a key and a policy, and install the git hooks",
         "uninstall": "Take the hooks out again",
         "doctor": "Find what is wrong with the set-up",
-        "trust": "List or change who the policy trusts",
     },
     "Record": {
         "start": "Begin a session in this worktree",
@@ -25,6 +24,12 @@ SECTIONS = {
         "stop": "Run the required gates, sign, and end the session",
         "amend": "Sign for what in a commit no session saw",
         "attach": "Seal commits that lack a receipt, and write their notes",
+    },
+    "Sign": {
+        "key": "Show or rotate your signing key",
+        "trust": "List or change who the policy trusts",
+        "sign": "Sign receipts keyless, or ones that are unsigned",
+        "vouch": "Countersign someone else's commit",
     },
     "Check and read": {
         "verify": "Check a commit, a range or the worktree",

@@ -2,6 +2,7 @@ import click
 
 from git_receipt.cli.output import lines, say
 from git_receipt.cli.sealing import announce
+from git_receipt.cli.signing import sign_waiting
 from git_receipt.git import refs
 from git_receipt.git.repo import Repo
 from git_receipt.git.transport import without_credentials
@@ -33,6 +34,8 @@ def command(remote: str | None, revs: tuple[str, ...], dry_run: bool) -> None:
         pass
     announce(clone, sealer.sealed, say)
     pushed = refs.read(repo, f"refs/remotes/{code}/").values() if code in repo.remotes else []
+    if not dry_run:
+        sign_waiting(clone.store, tips or [*sealer.tips, *pushed])
     sync.fetch()
     commits = publish.all_commits_for(sync, tips or [*sealer.tips, *pushed])
     where = without_credentials(sync.remote)

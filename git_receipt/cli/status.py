@@ -32,5 +32,7 @@ def command(as_json: bool) -> None:
         say(
             f"Unpublished receipts on {plural(len(state.unpublished), 'commit')}; `git receipt push` sends them."
         )
+    if state.unsigned:
+        say(f"Unsigned receipts on {plural(len(state.unsigned), 'commit')}; `git receipt sign` signs them.")
     for failure in state.failures[-3:]:
         say(f"The recorder failed at {failure}")

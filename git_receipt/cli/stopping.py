@@ -2,6 +2,7 @@
 
 from git_receipt.cli.output import complain, say, warn
 from git_receipt.cli.sealing import announce
+from git_receipt.cli.signing import sign_waiting
 from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
 from git_receipt.git.snapshot import Scan, Snapshot
@@ -28,10 +29,13 @@ def stop(repo: Repo, scan: Scan, run_gates: bool) -> None:
             raise ReceiptError("another session was started meanwhile", "Run `git receipt stop` again.")
         ending = finish(sealer, session, snapshot)
     announce(clone, [receipt for receipt in sealer.sealed if receipt.manifest.kind == "change"], say)
+    if sealer.head:
+        sign_waiting(clone.store, [sealer.head])
     if ending.unrecorded:
         warn(f"not recorded, since they carry work from commits with no receipt: {some(ending.unrecorded)}")
     if ending.stopped and ending.receipt:
-        say(f"Stopped session {session.id[:8]} and signed {sealed.files(ending.receipt.patch)}.")
+        verb = "signed" if ending.receipt.signed else "recorded, as yet unsigned,"
+        say(f"Stopped session {session.id[:8]} and {verb} {sealed.files(ending.receipt.patch)}.")
         new = sorted(ending.stopped.unsettled & snapshot.untracked)
         say(f"Next: `git add` the new files ({some(new)}), and commit." if new else "Next: commit.")
     else:

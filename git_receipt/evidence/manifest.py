@@ -13,7 +13,8 @@ FORMAT = 1
 PREDICATE_TYPE = "urn:git-receipt:manifest:v1"
 
 # An addendum has no patch: it adds later gate runs, or the end of a session, to a commit.
-Kind = Literal["change", "addendum"]
+Kind = Literal["change", "addendum", "vouch"]
+COVERING: tuple[Kind, ...] = ("change", "vouch")
 # How the snapshot that a gate ran on relates to the commit.
 Tested = Literal["tree", "change", "stale"]
 

@@ -39,6 +39,11 @@ class Receipt:
             return False
 
     @property
+    def signed(self) -> bool:
+        """Whether the bundle has a signature, good or bad."""
+        return bool(self.bundle.dsse_envelope.signatures)
+
+    @property
     def manifest(self) -> Manifest:
         return self.statement.predicate
 
@@ -82,3 +87,9 @@ def segments(newest: str, read: ArtifactReader) -> Iterator[str]:
     while current:
         yield current
         current = chain.previous_segment(read(current))
+
+
+def unless_superseded(receipts: list[Receipt]) -> list[Receipt]:
+    """Without each unsigned bundle whose manifest is among them signed."""
+    signed = {r.id for r in receipts if r.readable and r.signed} if len(receipts) > 1 else set()
+    return [r for r in receipts if not (signed and r.readable and not r.signed and r.id in signed)]

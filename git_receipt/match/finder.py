@@ -7,12 +7,14 @@ from heapq import nsmallest
 from typing import TYPE_CHECKING, NamedTuple
 
 from git_receipt.errors import MissingObject
+from git_receipt.evidence.manifest import COVERING, Kind
 from git_receipt.evidence.patch import Difference
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.match.ancestry import Ancestry
 from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Comparer, Comparison, Target
-from git_receipt.match.runs import Run, Runs, Trusted
+from git_receipt.match.runs import Group, Run, Runs, Trusted
+from git_receipt.store import layout
 
 if TYPE_CHECKING:
     from git_receipt.store.index import Index
@@ -39,17 +41,20 @@ class Match(NamedTuple):
 
 
 class Finder:
-    def __init__(self, clone: Clone, trusted: Trusted) -> None:
+    def __init__(
+        self, clone: Clone, trusted: Trusted, kinds: tuple[Kind, ...] = COVERING, group: Group = lambda _: ""
+    ) -> None:
         self._clone = clone
+        self._tops = layout.BUNDLES if "change" in kinds else (layout.VOUCHES,)
         self._comparer = Comparer(clone.trees, clone.replay)
-        self.runs = Runs(clone.store, trusted)
+        self.runs = Runs(clone.store, trusted, kinds, group)
         self.ancestry = Ancestry(clone.trees, clone.history, clone.replay, self.runs)
 
     @cached_property
     def index(self) -> "Index":
         from git_receipt.store.index import Index
 
-        return Index(self._clone.store)
+        return Index(self._clone.store, self._tops)
 
     def match(self, run: Run, target: Target, thorough: bool = True) -> Match:
         comparison = self._comparer.compare(run.changes, target, thorough)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from git_receipt.evidence.manifest import Kind
 from git_receipt.evidence.patch import Change, Merge, combine
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.store.reader import Store
@@ -13,6 +14,8 @@ from git_receipt.store.reader import Store
 MAX_RUNS = 5_000
 
 Trusted = Callable[[Receipt], bool]
+# A run never leaves the group that it ends in.
+Group = Callable[[Receipt], str]
 
 
 class Run(NamedTuple):
@@ -45,20 +48,25 @@ class Run(NamedTuple):
 
 
 class Runs:
-    def __init__(self, store: Store, trusted: Trusted) -> None:
-        self._store, self._trusted = store, trusted
+    def __init__(self, store: Store, trusted: Trusted, kinds: tuple[Kind, ...], group: Group) -> None:
+        self._store, self._trusted, self._kinds, self._group = store, trusted, kinds, group
         self._single: dict[Receipt, Run] = {}
 
-    def at(self, commit: str | None) -> list[Receipt]:
+    def at(self, commit: str | None, like: Receipt | None = None) -> list[Receipt]:
         """The best receipt of a commit; for a merge, one for each parent that it was recorded against."""
-        found = self._store.about(commit, "change") if commit else []
+        found = self._store.about(commit, *self._kinds) if commit else []
+        found = [receipt for receipt in found if like is None or self._group(receipt) == self._group(like)]
         if len(found) > 1:
             found.sort(key=lambda receipt: (not self._trusted(receipt), _flaws(receipt)))
-        return list({receipt.manifest.base: receipt for receipt in reversed(found)}.values())[::-1]
+        return list({(r.manifest.base, self._group(r)): r for r in reversed(found)}.values())[::-1]
 
     def before(self, receipt: Receipt) -> list[Receipt]:
         manifest = receipt.manifest
-        return [] if manifest.base == manifest.fork else self.at(manifest.base) or self.at(manifest.previous)
+        return (
+            []
+            if manifest.base == manifest.fork
+            else self.at(manifest.base, receipt) or self.at(manifest.previous, receipt)
+        )
 
     def single(self, receipt: Receipt) -> Run:
         if receipt not in self._single:
@@ -87,7 +95,7 @@ class Runs:
         """A merge carries only as much trust as the branch that it merged has."""
         brings = {edit.path: (edit.old, edit.new) for edit in merge.brings}
         side, unproved = Run((), (), {}, frozenset()), set(brings)
-        tips = self.at(merge.other) or self.at(merge.previous)
+        tips = self.at(merge.other, run.line[0]) or self.at(merge.previous, run.line[0])
         for candidate in islice((r for tip in tips for r in self.ending_at(tip)), MAX_RUNS if brings else 0):
             net = {c.path: (c.old, c.new) for c in candidate.changes.values() if c.old != c.new}
             wrong = {path for path, _ in net.items() ^ brings.items()} | candidate.tainted

@@ -1,8 +1,15 @@
-"""Changes the worktree's policy file and keeps its comments."""
+"""Changes the signers in the worktree's policy file, and keeps its comments."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
+from typing import Any, Literal
 
+import msgspec
+
+from git_receipt.errors import ReceiptError
 from git_receipt.policy.model import FILE, Signer, parse
 
 _NEW = """\
@@ -15,20 +22,56 @@ _NEW = """\
 
 
 def trust_command(name: str, who: str) -> str:
-    return shlex.join(["git", "receipt", "trust", "add", name, who])
+    signer = Signer.of(name or "NAME", who)
+    words = [signer.key] if signer.key else [f"--identity={signer.identity}", f"--issuer={signer.issuer}"]
+    # The name is the signer's own claim, and must not be read as an option.
+    return shlex.join(["git", "receipt", "trust", "add", signer.name.lstrip("-"), *words])
+
+
+@contextmanager
+def _document(worktree: Path) -> Iterator[tuple[Any, tuple[Signer, ...]]]:
+    import tomlkit
+
+    path = worktree / FILE
+    raw = path.read_bytes() if path.exists() else _NEW.encode()
+    signers = parse(raw, FILE).signers
+    text = raw.decode("utf-8-sig", errors="surrogateescape")
+    document = tomlkit.parse(text)
+    yield document, signers
+    if (edited := tomlkit.dumps(document)) != text:
+        data = edited.encode(errors="surrogateescape")
+        parse(data, f"{FILE}, as it would be")
+        path.write_bytes(data)
 
 
 def add_signer(worktree: Path, signer: Signer) -> bool:
     """False if the file lists that signer already."""
     import tomlkit
 
-    path = worktree / FILE
-    raw = path.read_bytes() if path.exists() else _NEW.encode()
-    if any(known.who == signer.who for known in parse(raw, FILE).signers):
-        return False
-    document = tomlkit.parse(raw.decode("utf-8-sig"))
-    document.setdefault("signers", tomlkit.aot()).append({"name": signer.name, "key": signer.key})
-    edited = tomlkit.dumps(document).encode()
-    parse(edited, "that signer")
-    path.write_bytes(edited)
-    return True
+    with _document(worktree) as (document, signers):
+        new = all(known.who != signer.who for known in signers)
+        if new:
+            fields = {name: value for name, value in msgspec.structs.asdict(signer).items() if value}
+            document.setdefault("signers", tomlkit.aot()).append(fields)
+    return new
+
+
+def end_trust(worktree: Path, named: str, how: Literal["retired", "revoked"], at: datetime | None) -> Signer:
+    """`named` is a key, an identity, or a name that has just one entry still in force."""
+    with _document(worktree) as (document, signers):
+        wanted = " ".join(named.split()[:2])
+        found = [n for n, s in enumerate(signers) if wanted in (s.who, s.identity) or named == s.name]
+        found = [n for n in found if not getattr(signers[n], how)] or found
+        if len(found) != 1:
+            problem = "has several entries" if found else "is not"
+            raise ReceiptError(
+                f"{named} {problem} in {FILE}",
+                "Name the key or identity, as `git receipt trust list` shows it.",
+            )
+        document["signers"][found[0]][how] = at or True
+    return signers[found[0]]
+
+
+def pin_root(worktree: Path, path: str) -> None:
+    with _document(worktree) as (document, _):
+        document["trusted_root"] = path

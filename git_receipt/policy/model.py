@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Collection
+from datetime import UTC, date, datetime, time
 from typing import Annotated, Literal
 
 import msgspec
@@ -19,14 +20,39 @@ Name = Annotated[str, msgspec.Meta(min_length=1, max_length=400)]
 Key = Annotated[str, msgspec.Meta(pattern=r"^\s*(ssh|ecdsa)-\S+ +AAAA[A-Za-z0-9+/]+={0,2}(\s.*)?$")]
 
 
+Word = Annotated[str, msgspec.Meta(pattern=r"^\S+$")]
+Moment = Annotated[datetime, msgspec.Meta(tz=True)]
+
+
 class Signer(Data, frozen=True):
     name: Name
-    key: Key
+    key: Key | None = None
+    identity: Word | None = None
+    issuer: Word | None = None
+    owner: Name | None = None
+    retired: Moment | None = None
+    revoked: bool | Moment = False
+
+    def __post_init__(self) -> None:
+        if (bool(self.key), bool(self.identity), bool(self.issuer)) not in (
+            (True, False, False),
+            (False, True, True),
+        ):
+            raise ValueError("a signer needs a `key`, or else both an `identity` and an `issuer`")
+        if self.key and not isinstance(self.revoked, bool):
+            raise ValueError(
+                "a key can backdate, so it cannot be revoked from a time; write `revoked = true`"
+            )
+
+    @classmethod
+    def of(cls, name: str, who: str) -> "Signer":
+        identity, _, issuer = who.partition(" ")
+        return cls(name, who) if issuer.startswith("AAAA") else cls(name, None, identity, issuer)
 
     @property
     def who(self) -> str:
-        """As a signature names it: the key without its comment."""
-        return " ".join(self.key.split()[:2])
+        """As a signature names it."""
+        return " ".join(self.key.split()[:2]) if self.key else f"{self.identity} {self.issuer}"
 
 
 class Gate(Data, frozen=True):
@@ -47,6 +73,9 @@ class Policy(Data, frozen=True):
     unrecorded: Literal["fail", "allow"] = "fail"
     exempt_paths: tuple[Name, ...] = ()
     min_grade: Literal["partial", "verified"] = "partial"
+    require_vouch: bool = False
+    # A Sigstore trusted_root.json, by its path from the policy's own folder.
+    trusted_root: Name | None = None
     signers: tuple[Signer, ...] = ()
     gates: dict[Name, Gate] = msgspec.field(default_factory=dict)
     capture: Capture = Capture()
@@ -65,9 +94,11 @@ class Policy(Data, frozen=True):
             ) from error
 
     def for_signer(self, name: str) -> "Policy":
-        """Without the gates that only someone else can run."""
+        """Without the gates and the vouch that only someone else can give."""
         return replace(
-            self, gates={key: gate for key, gate in self.gates.items() if not gate.by or name in gate.by}
+            self,
+            require_vouch=False,
+            gates={key: gate for key, gate in self.gates.items() if not gate.by or name in gate.by},
         )
 
 
@@ -77,11 +108,20 @@ def parse(raw: bytes, source: str) -> Policy:
         raise ReceiptError(f"{source} is over {limits.POLICY_BYTES} bytes", remedy)
     text = raw.decode("utf-8-sig", errors="replace")
     try:
-        return msgspec.convert(tomllib.loads(text), Policy, builtin_types=())
+        return msgspec.convert(_with_times(tomllib.loads(text)), Policy)
     except msgspec.ValidationError as error:
         raise ReceiptError(f"{source}{_line(text, str(error))}: {error}", remedy) from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ReceiptError(f"{source} is not valid UTF-8 TOML: {error}", remedy) from error
+
+
+def _with_times(value: object) -> object:
+    """A bare date means its first moment, in UTC."""
+    if isinstance(value, dict):
+        return {key: _with_times(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_times, value))
+    return datetime.combine(value, time(), UTC) if type(value) is date else value
 
 
 def _line(text: str, error: str) -> str:

@@ -2,9 +2,10 @@
 
 from msgspec.structs import replace
 
+from git_receipt.evidence.canonical import Output
 from git_receipt.git.repo import Repo
 from git_receipt.policy import branch
-from git_receipt.policy.model import FILE, Policy, parse
+from git_receipt.policy.model import FILE, Policy, Signer, parse
 
 
 def in_worktree(repo: Repo) -> Policy | None:
@@ -24,7 +25,12 @@ def for_recording(repo: Repo) -> Policy:
     """The worktree's, with the default branch's signers and gates on top: those are the ones that will count."""
     local, default = in_worktree(repo), on_default_branch(repo)
     if local and default:
-        return replace(local, signers=default.signers, gates=local.gates | default.gates)
+        return replace(
+            local,
+            signers=default.signers,
+            trusted_root=default.trusted_root,
+            gates=local.gates | default.gates,
+        )
     return local or default or Policy()
 
 
@@ -32,7 +38,28 @@ def own_name(repo: Repo, policy: Policy) -> str:
     """What the policy calls this person, which `by` is held against."""
     if not any(gate.by for gate in policy.gates.values()):
         return repo.email
-    from git_receipt.signing.keys import own
+    from git_receipt.signing.signer import own
 
-    keys = own()
+    keys = own(repo)
     return next((signer.name for signer in policy.signers if signer.who in keys), repo.email)
+
+
+def pinned_root(repo: Repo, policy: Policy) -> bytes | None:
+    default = branch.guess(repo)
+    if policy.trusted_root is None:
+        return None
+    return repo.start(
+        "cat-file", "blob", f"{default.tip if default else 'HEAD'}:{policy.trusted_root}"
+    ).finish()[1]
+
+
+class Trust(Output, frozen=True):
+    signers: tuple[Signer, ...]
+    # Entries that only the worktree's file has.
+    pending: tuple[Signer, ...]
+
+
+def trust(repo: Repo) -> Trust:
+    local = in_worktree(repo) or Policy()
+    landed = (on_default_branch(repo) or Policy()) if repo.remotes else local
+    return Trust(landed.signers, tuple(signer for signer in local.signers if signer not in landed.signers))

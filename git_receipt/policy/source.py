@@ -1,7 +1,7 @@
 """Which policy applies to a commit: never the one in the work under test."""
 
 import time
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from git_receipt.git.trees import Trees
 from git_receipt.policy import branch
 from git_receipt.policy.model import FILE, Policy, Signer, parse
 from git_receipt.policy.recording import in_worktree
+from git_receipt.signing.check import Root
 
 
 class Current(NamedTuple):
@@ -20,6 +21,7 @@ class Current(NamedTuple):
     source: str
     # The default branch's tip, if the policy came from there.
     tip: str | None
+    root: Root
 
 
 class Policies:
@@ -39,25 +41,48 @@ class Policies:
     @cached_property
     def current(self) -> Current:
         if self._override is not None:
-            return Current(self._named(self._override), self._override, None)
+            return self._named(self._override)
         default = branch.default(self._repo)
-        if policy := self._at(default.tip, default.name):
-            return Current(policy, default.name, default.tip)
-        from git_receipt.signing.keys import own
+        if default.tip and (policy := self._at(default.tip, default.name)):
+            return Current(policy, default.name, default.tip, self._root(policy, default.tip))
+        from git_receipt.signing.signer import own
 
         me = self._repo.config.get("user.email", "you")
-        policy = replace(in_worktree(self._repo) or Policy(), signers=tuple(Signer(me, key) for key in own()))
-        return Current(policy, f"local ({default.name} has no policy; only your own keys are trusted)", None)
+        policy = replace(
+            in_worktree(self._repo) or Policy(), signers=tuple(Signer.of(me, who) for who in own(self._repo))
+        )
+        source = f"local ({default.name} has no policy; only your own keys are trusted)"
+        # Work under test that could pin a root could also mint your identity.
+        return Current(policy, source, None, lambda: None)
 
-    def _named(self, name: str) -> Policy:
+    def _named(self, name: str) -> Current:
         # A revision first: the work under test could add a file called origin/main.
         commit = self._repo.resolve(name)
         if commit is None and Path(name).exists():
-            return parse(Path(name).read_bytes(), name)
-        policy = self._at(commit, name)
-        if policy is None:
-            raise ReceiptError(f"{name} is neither a policy file nor a commit with {FILE}", "Check --policy.")
-        return policy
+            policy = parse(Path(name).read_bytes(), name)
+            return Current(policy, name, None, self._root(policy, Path(name).parent))
+        found = self._at(commit, name)
+        if commit is None or found is None:
+            raise ReceiptError(
+                f"{name} is neither a policy file nor a commit with {FILE}",
+                "Check the policy's name, or land one.",
+            )
+        return Current(found, name, None, self._root(found, commit))
+
+    def _root(self, policy: Policy, beside: str | Path) -> Root:
+        @cache
+        def read() -> bytes | None:
+            name, objects = policy.trusted_root, self._trees.objects
+            if name is None or isinstance(beside, Path):
+                return (Path(beside) / name).read_bytes() or b" " if name else None
+            version = self._trees.file(objects.tree_of(beside), name)
+            if version is None:
+                raise ReceiptError(
+                    f"the policy's trusted_root, {name}, is not beside it", "Commit that file too."
+                )
+            return objects.read(version.id) or b" "
+
+        return read
 
     def landing(self, commit: str | None) -> str | None:
         """The commit on the default branch's first-parent line that brought this one in."""
@@ -86,6 +111,20 @@ class Policies:
         """Now, for work that has not landed."""
         landing = self.landing(commit)
         return self._trees.objects.commit(landing).time if landing else time.time()
+
+    def landed_before(self, commit: str | None, signer: Signer) -> bool:
+        """Whether the work landed before the signer's retirement. History's order outranks a commit's date."""
+        assert signer.retired is not None
+        deadline, landing = signer.retired.timestamp(), self.landing(commit)
+        if landing is None:
+            return time.time() < deadline
+        objects = self._trees.objects
+        before = objects.commit(landing).parent
+        if not any(entry.who == signer.who and entry.retired for entry in self.requirements(commit).signers):
+            return objects.commit(landing).time <= deadline
+        # The retirement was on the branch first, so only one announced ahead of its date leaves room.
+        edit = self._repo.lines("rev-list", "--first-parent", "-n1", before or landing, "--", FILE)
+        return all(objects.commit(earlier).time < deadline for earlier in (landing, before or landing, *edit))
 
     def requirements(self, commit: str | None) -> Policy:
         """For landed work, those from just before it landed, so that a new gate does not fail old history."""

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import time
 from collections.abc import Iterator
 
 from git_receipt.errors import ReceiptError
@@ -11,7 +12,7 @@ from git_receipt.policy import recording
 from git_receipt.policy.edit import trust_command
 from git_receipt.policy.model import FILE
 from git_receipt.record import git_hooks, status
-from git_receipt.signing import keys
+from git_receipt.signing import keys, signer
 
 
 class Finding(Output, frozen=True):
@@ -41,20 +42,29 @@ def _hooks(repo: Repo) -> Iterator[Finding]:
 
 
 def _signer(repo: Repo) -> Iterator[Finding]:
-    own = keys.own()
-    if not own:
+    if signer.method(repo) == "key" and not keys.own():
         yield Finding(
             "key", False, f"there is none in {keys.home() / 'keys'}", "Restore it, or run `git receipt init`."
         )
         return
-    yield Finding("key", True, own[-1])
+    who = signer.current(repo)
+    if who is None:
+        yield Finding("key", False, "you sign keyless, and have not logged in yet", "Run `git receipt sign`.")
+        return
+    if signer.method(repo) == "ssh":
+        signer.with_key(repo, "ssh", b"doctor")
+    yield Finding("key", True, who)
     local = recording.in_worktree(repo)
     policy = recording.on_default_branch(repo) if repo.remotes else local
-    listed = next((signer for signer in (policy.signers if policy else ()) if signer.who == own[-1]), None)
-    if listed:
+    listed = next((entry for entry in (policy.signers if policy else ()) if entry.who == who), None)
+    if listed and (listed.revoked or (listed.retired and listed.retired.timestamp() < time.time())):
+        yield Finding(
+            "signer", False, "the policy has retired or revoked you", "Run `git receipt key rotate`."
+        )
+    elif listed:
         yield Finding("signer", True, f"trusted as {listed.name}")
     elif policy:
-        fix = f"A maintainer runs this and lands the edit: {trust_command(repo.email, own[-1])}"
+        fix = f"A maintainer runs this and lands the edit: {trust_command(repo.email, who)}"
         yield Finding("signer", False, "the default branch's policy does not trust your key", fix)
     else:
         fix = f"Commit {shlex.quote(FILE)} and push it there." if local else "Run `git receipt init`."
@@ -69,6 +79,10 @@ def _receipts(repo: Repo) -> Iterator[Finding]:
         )
     else:
         yield Finding("receipts", True, "none is waiting to be published")
+    if state.unsigned:
+        yield Finding(
+            "receipts", False, f"unsigned, on {len(state.unsigned)} commits", "Run `git receipt sign`."
+        )
     if state.failures:
         yield Finding(
             "recorder",

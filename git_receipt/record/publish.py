@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from git_receipt.match.clone import Clone
-from git_receipt.store import layout, notes, unpublished
+from git_receipt.store import layout, marks, notes
 from git_receipt.store.sync import Sync
 
 
@@ -15,7 +15,7 @@ def new_commits(clone: Clone, tips: Sequence[str], remote: str, known: Sequence[
 
 def commits_for(clone: Clone, tips: Sequence[str], new: Sequence[str]) -> list[str]:
     """The new commits, and earlier ones whose receipts have yet to go."""
-    return list(dict.fromkeys([*unpublished.under(clone.repo, tips), *new]))
+    return list(dict.fromkeys([*marks.UNPUBLISHED.under(clone.repo, tips), *new]))
 
 
 def all_commits_for(sync: Sync, tips: Sequence[str]) -> list[str]:
@@ -23,5 +23,5 @@ def all_commits_for(sync: Sync, tips: Sequence[str]) -> list[str]:
     store = sync.store
     noted = notes.changed(store.trees, store.tree(sync.notes), store.tree(layout.NOTES))
     return list(
-        dict.fromkeys([*unpublished.under(store.repo, tips), *unpublished.reachable(store.repo, noted, tips)])
+        dict.fromkeys([*marks.UNPUBLISHED.under(store.repo, tips), *marks.reachable(store.repo, noted, tips)])
     )

@@ -4,7 +4,7 @@ from git_receipt.evidence.canonical import Output
 from git_receipt.git.repo import Repo
 from git_receipt.record import stopped
 from git_receipt.record.session import Session, worktree_dir
-from git_receipt.store import unpublished
+from git_receipt.store import marks
 
 
 class LastRun(Output, frozen=True):
@@ -31,6 +31,7 @@ class Status(Output, frozen=True):
     stopped: StoppedPatch | None
     # Commits of this branch whose receipts no push has taken.
     unpublished: tuple[str, ...]
+    unsigned: tuple[str, ...]
     # Failures of the recorder that no session's chain holds yet.
     failures: tuple[str, ...]
 
@@ -55,6 +56,7 @@ def of(repo: Repo) -> Status:
     return Status(
         _describe(session) if session else None,
         StoppedPatch(patch.sessions[0], tuple(sorted(patch.unsettled))) if patch else None,
-        tuple(unpublished.under(repo, [head])) if head else (),
+        tuple(marks.UNPUBLISHED.under(repo, [head])) if head else (),
+        tuple(marks.UNSIGNED.under(repo, [head])) if head else (),
         tuple(failures.read_text(errors="replace").splitlines()) if failures.exists() else (),
     )

@@ -25,8 +25,8 @@ def differences(layer: PatchLayer) -> list[str]:
 
 
 def why(result: CommitResult) -> str:
-    if result.below_min_grade:
-        return "The grade is partial, and the policy's min_grade is verified."
+    if result.unmet:
+        return _UNMET[result.unmet[0]][0]
     name, layer = failure(result)
     files = differences(layer) if isinstance(layer, PatchLayer) else []
     return f"{name}: {layer.detail}" + (f" ({'; '.join(files)})" if files else "")
@@ -35,8 +35,8 @@ def why(result: CommitResult) -> str:
 def next_step(result: CommitResult) -> str:
     name, layer = failure(result)
     signature = result.layers.signature
-    if result.below_min_grade:
-        return "Record the change in a session that starts from a clean worktree."
+    if result.unmet:
+        return _UNMET[result.unmet[0]][1]
     if layer.reason == "unknown-signer":
         command = trust_command(signature.claimed_name or "NAME", signature.untrusted or "")
         return f"If the signer is who they claim to be, a maintainer runs this and lands the edit: {command}"
@@ -58,7 +58,20 @@ def next_step(result: CommitResult) -> str:
     )
 
 
+_UNMET = {
+    "min_grade": (
+        "The grade is partial, and the policy's min_grade is verified.",
+        "Record the change in a session that starts from a clean worktree.",
+    ),
+    "require_vouch": (
+        "The policy requires a vouch from someone other than the signer.",
+        "A reviewer runs `git receipt vouch BASE..BRANCH`, then `git receipt push`.",
+    ),
+}
 _STEPS = {
+    "unsigned": "Its author runs `git receipt sign` once it is committed, then `git receipt push`.",
+    "revoked": "Review the change. If it is good, a trusted signer runs `git receipt vouch` on it.",
+    "retired": "Sign for it with a current key: `git receipt vouch`.",
     "unknown-version": "Upgrade git-receipt.",
     "missing-artifact": "Run `git receipt fetch`, or have the author run `git receipt push`.",
     "changed": "Commit what was recorded, or sign for the difference with `git receipt amend`.",

@@ -11,6 +11,7 @@ from git_receipt.evidence.bundle import Bundle
 from git_receipt.evidence.manifest import Statement
 from git_receipt.evidence.patch import Patch
 from git_receipt.policy.model import Policy
+from git_receipt.policy.recording import Trust
 from git_receipt.record.doctor import Checkup
 from git_receipt.record.status import Status
 from git_receipt.verify.result import Report, Undecided
@@ -24,6 +25,7 @@ TYPES: dict[str, type] = {
     "policy": Policy,
     "verify": Report,
     "status": Status,
+    "trust": Trust,
     "doctor": Checkup,
     "error": Undecided,
 }

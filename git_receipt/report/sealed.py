@@ -15,6 +15,8 @@ def files(patch: Patch) -> str:
 
 def line(receipt: Receipt, differing: list[str]) -> str:
     start = f"receipt {receipt.id[:8]} for {(receipt.commit or '')[:7]}"
+    if not receipt.signed:
+        start += " (unsigned until `git receipt sign` or the next push)"
     if differing:
         return (
             f"{start} does not cover {some(differing)}; commit what was recorded, or run `git receipt amend`"

@@ -76,6 +76,10 @@ def layers(result: CommitResult) -> Iterator[str]:
         first, *rest = layer_notes(result, name, layer)
         yield f"  {name:<10} {style(layer.status, fg=_STATUS_COLOURS[layer.status])}  {safe(first)}".rstrip()
         yield from (f"{'':<19}{safe(line)}" for line in rest)
+    if result.vouched:
+        yield safe(
+            f"  {'vouched':<16} {some(f'{vouch.signer} at {vouch.at[:16]}Z' for vouch in result.vouched)}"
+        )
 
 
 def render(report: Report) -> Iterator[str]:
@@ -84,7 +88,7 @@ def render(report: Report) -> Iterator[str]:
     if len(commits) == 1:
         yield f"{verdict(report.ok, report.grade)}  {label(commits[0])}"
         yield from layers(commits[0])
-        if commits[0].below_min_grade:
+        if commits[0].unmet:
             yield advice.why(commits[0])
     else:
         counts = Counter(result.grade if result.ok else "failed" for result in commits)

@@ -71,3 +71,20 @@ def public(key: "Ed25519PrivateKey") -> str:
 def own() -> list[str]:
     """Every public key of this person, oldest first."""
     return [public(_load(path)) for path in _files()]
+
+
+def pem(key: str) -> str:
+    """An OpenSSH public key in the form that cosign takes."""
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_ssh_public_key
+
+    try:
+        return (
+            load_ssh_public_key(key.encode())
+            .public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+            .decode()
+        )
+    except (ValueError, UnsupportedAlgorithm) as error:
+        raise ReceiptError(
+            f"{key[:40]} is not an OpenSSH public key", "Copy the whole line of the .pub file."
+        ) from error

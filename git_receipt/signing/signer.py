@@ -1,10 +1,61 @@
-"""Turns a manifest into a bundle."""
+"""How this person signs: with a key file, through ssh-agent, or keyless."""
 
+from contextlib import suppress
+from typing import Literal, get_args
+
+from git_receipt.errors import ReceiptError, Unsigned
 from git_receipt.evidence import bundle
 from git_receipt.git.repo import Repo
-from git_receipt.signing import keys
+from git_receipt.signing import consent, keys
+
+Method = Literal["key", "ssh", "sigstore"]
+METHODS: tuple[Method, ...] = get_args(Method)
 
 
-def sign(repo: Repo, manifest: bytes) -> bytes:
+def method(repo: Repo) -> Method:
+    setting = repo.config.get("receipt.signer", "key")
+    if setting not in METHODS:
+        raise ReceiptError(f"receipt.signer is {setting!r}", f"Set it to one of: {', '.join(METHODS)}.")
+    return setting
+
+
+def _ssh_key(repo: Repo) -> str:
+    from git_receipt.signing.ssh_agent import public_key
+
+    return public_key(repo)
+
+
+def with_key(repo: Repo, how: Method, manifest: bytes) -> bytes:
+    message = bundle.signed_bytes(manifest)
+    if how == "ssh":
+        from git_receipt.signing import ssh_agent
+
+        return bundle.wrap(manifest, _ssh_key(repo), ssh_agent.sign(_ssh_key(repo), message))
     key = keys.current()
-    return bundle.wrap(manifest, keys.public(key), key.sign(bundle.signed_bytes(manifest)))
+    return bundle.wrap(manifest, keys.public(key), key.sign(message))
+
+
+def seal(repo: Repo, manifest: bytes) -> bytes:
+    """Never the network, and never a login: a keyless receipt stays unsigned until `sign` or a push."""
+    how = method(repo)
+    with suppress(Unsigned):
+        if how != "sigstore":
+            return with_key(repo, how, manifest)
+    return bundle.wrap(manifest)
+
+
+def own(repo: Repo) -> list[str]:
+    """All that this person signs or has signed as, in the policy's form. The one in use is last."""
+    found = {"key": keys.own(), "sigstore": consent.identities(), "ssh": []}
+    with suppress(Unsigned):
+        found["ssh"] = [_ssh_key(repo)] if method(repo) == "ssh" else []
+    current = found.pop(method(repo))
+    return [who for group in found.values() for who in group] + current
+
+
+def current(repo: Repo) -> str | None:
+    """Makes a key file if that is the method and there is none. None if no keyless login has been made."""
+    how = method(repo)
+    if how == "sigstore":
+        return next(reversed(consent.identities()), None)
+    return _ssh_key(repo) if how == "ssh" else keys.public(keys.current())

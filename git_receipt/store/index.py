@@ -14,20 +14,19 @@ from git_receipt.store.reader import Store
 _SCHEMA = """
 PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS roots (ref TEXT PRIMARY KEY, tree TEXT);
-CREATE TABLE IF NOT EXISTS receipts (n INTEGER PRIMARY KEY, blob TEXT UNIQUE, id TEXT, subject TEXT, at REAL);
+CREATE TABLE IF NOT EXISTS receipts (n INTEGER PRIMARY KEY, blob TEXT UNIQUE, subject TEXT, at REAL);
 CREATE TABLE IF NOT EXISTS changes (path TEXT, n INTEGER, new TEXT, growth INTEGER, PRIMARY KEY (path, n)) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS by_id ON receipts (id);
 CREATE INDEX IF NOT EXISTS by_time ON receipts (at);
 """
 _NEIGHBOURS = 50
 
 
 class Index:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, tops: tuple[str, ...]) -> None:
+        self._store, self._tops = store, tops
         self._roots: dict[str, str] = {}
         self._db = sqlite3.connect(":memory:")
-        path = files.state_dir(store.repo) / "index.sqlite"
+        path = files.state_dir(store.repo) / f"index-{'-'.join(tops)}.sqlite"
         try:
             files.private_dir(path.parent)
             self._db = sqlite3.connect(path, timeout=30)
@@ -55,21 +54,16 @@ class Index:
 
     def _add(self, old: str, new: str) -> None:
         trees, db = self._store.trees, self._db
-        for _, blob in trees.diff(trees.folder(old, "commits"), trees.folder(new, "commits")).values():
+        diffs = (trees.diff(trees.folder(old, top), trees.folder(new, top)) for top in self._tops)
+        for _, blob in (pair for diff in diffs for pair in diff.values()):
             if not blob or db.execute("SELECT 1 FROM receipts WHERE blob = ?", (blob.id,)).fetchone():
                 continue
             receipt = self._store.bundle(blob.id, keep=False)
             if receipt.readable and receipt.commit:
-                row = (blob.id, receipt.id, receipt.commit, canonical.seconds(receipt.manifest.sealed_at))
-                n = db.execute("REPLACE INTO receipts VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
+                row = (blob.id, receipt.commit, canonical.seconds(receipt.manifest.sealed_at))
+                n = db.execute("REPLACE INTO receipts VALUES (NULL, ?, ?, ?)", row).lastrowid
                 rows = ((c.path, n, c.new.id if c.new else None, c.growth) for c in receipt.patch.changes)
                 db.executemany("REPLACE INTO changes VALUES (?, ?, ?, ?)", rows)
-
-    def subjects(self, prefix: str) -> list[str]:
-        """The commits of the receipts whose id starts so."""
-        self._update()
-        query = "SELECT DISTINCT subject FROM receipts WHERE id >= ? AND id < ?"
-        return [subject for (subject,) in self._db.execute(query, (prefix, prefix + "g"))]
 
     def touching(self, diff: Diff, growth: dict[str, int], when: float) -> list[str]:
         """Recorded commits that share a path with `diff`, the likeliest to match first."""

@@ -1,6 +1,7 @@
 """Where things are: the names of refs, and the paths inside their trees."""
 
 from git_receipt.evidence import canonical
+from git_receipt.evidence.receipt import Receipt
 
 RECEIPTS = "refs/receipts/"
 # All that this clone has sealed. `push` copies from it and never sends the ref itself.
@@ -15,17 +16,23 @@ KEPT = RECEIPTS + "kept/"
 NOTES = "refs/notes/receipts"
 FETCHED_NOTES = "refs/notes/remotes/"
 
+COMMITS = "commits"
+# Apart, so that a history with no vouches is never searched for one.
+VOUCHES = "vouches"
+BUNDLES = (COMMITS, VOUCHES)
+
 
 def _fan_out(name: str) -> str:
     return f"{name[:2]}/{name[2:4]}/{name[4:]}"
 
 
-def commit_folder(commit: str) -> str:
-    return "commits/" + _fan_out(commit)
+def commit_folder(top: str, commit: str) -> str:
+    return f"{top}/{_fan_out(commit)}"
 
 
-def bundle_path(commit: str, bundle: bytes) -> str:
-    return f"{commit_folder(commit)}/{canonical.digest(bundle)}.json"
+def bundle_path(receipt: Receipt) -> str:
+    top = VOUCHES if receipt.manifest.kind == "vouch" else COMMITS
+    return f"{commit_folder(top, receipt.commit or '')}/{canonical.digest(receipt.raw)}.json"
 
 
 def artifact_path(sha256: str) -> str:

@@ -32,10 +32,6 @@ def put(trees: Trees, tree: str, notes: Mapping[str, Iterable[bytes]]) -> str:
     return trees.edit(tree, edits)
 
 
-def add(trees: Trees, tree: str, notes: Mapping[str, Iterable[bytes]]) -> str:
-    return put(trees, tree, {commit: [*read(trees, tree, commit), *lines] for commit, lines in notes.items()})
-
-
 def changed(trees: Trees, old: str, new: str) -> list[str]:
     """The commits whose note in `new` is not the one in `old`."""
     names = (path.replace("/", "") for path, (_, note) in trees.diff(old, new).items() if note)

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from itertools import product
 
 from git_receipt.errors import BadEvidence, ReceiptError
 from git_receipt.evidence import canonical, limits
-from git_receipt.evidence.receipt import Receipt
+from git_receipt.evidence.receipt import Receipt, unless_superseded
 from git_receipt.git import refs
 from git_receipt.git.objects import EMPTY_TREE
 from git_receipt.git.trees import Trees
@@ -56,9 +57,11 @@ class Store:
         """Whatever is stored under this commit's name."""
         if commit not in self._filed:
             blobs: set[str] = set()
-            for root in self._order:
+            for root, top in product(self._order, layout.BUNDLES):
                 with suppress(ReceiptError):
-                    blobs |= {v.id for v in self.trees.listing(root, layout.commit_folder(commit)).values()}
+                    blobs |= {
+                        v.id for v in self.trees.listing(root, layout.commit_folder(top, commit)).values()
+                    }
             self._filed[commit] = [self.bundle(blob) for blob in sorted(blobs)]
         return self._filed[commit]
 
@@ -76,7 +79,7 @@ class Store:
         return []
 
     def attached(self, commit: str) -> list[Receipt]:
-        return list(dict.fromkeys(self.filed(commit) + self.noted(commit)))
+        return unless_superseded(list(dict.fromkeys(self.filed(commit) + self.noted(commit))))
 
     def about(self, commit: str, *kinds: str) -> list[Receipt]:
         """The readable statements whose subject is this commit, newest first."""
@@ -86,11 +89,16 @@ class Store:
 
     def all_in(self, root: str) -> dict[str, Receipt]:
         """Every bundle of one ref, by its path. This grows with history."""
-        bundles = self.trees.files(self.trees.folder(root, "commits"))
-        return {f"commits/{path}": self.bundle(version.id) for path, version in bundles.items()}
+        found = {top: self.trees.files(self.trees.folder(root, top)) for top in layout.BUNDLES}
+        return {
+            f"{top}/{path}": self.bundle(version.id) for top in found for path, version in found[top].items()
+        }
+
+    def has_folder(self, top: str) -> bool:
+        return any(self.trees.folder(root, top) != EMPTY_TREE for root in self._order)
 
     def holds(self, roots: Iterable[str], receipt: Receipt) -> bool:
-        path = layout.bundle_path(receipt.commit or "", receipt.raw)
+        path = layout.bundle_path(receipt)
         return any(self.trees.file(root, path) for root in roots)
 
     def sealed_here(self, receipt: Receipt) -> bool:

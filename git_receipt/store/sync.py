@@ -7,7 +7,7 @@ from git_receipt.errors import GitError
 from git_receipt.evidence import canonical
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.git import refs, transport
-from git_receipt.store import layout, notes, remotes, unpublished
+from git_receipt.store import layout, marks, notes, remotes
 from git_receipt.store.reader import Store
 from git_receipt.store.writer import Writer
 
@@ -57,7 +57,7 @@ class Sync:
                 if ours
                 else {}
             )
-            merged = notes.add(trees, local, arrived) if ours else remote
+            merged = self.writer.with_notes(local, arrived) if ours else remote
             if ours and merged == local:
                 return
             tip = theirs if merged == remote else self.writer.commit(merged, ours, theirs)
@@ -129,7 +129,7 @@ class Sync:
                 )
             if not refused:
                 break
-        unpublished.remove(self.repo, commits)
+        marks.UNPUBLISHED.remove(self.repo, commits)
         return sent
 
     @property
@@ -148,6 +148,6 @@ class Sync:
             tree = writer.with_receipts(store.tree(ours), receipts)
             updates[self.log] = (ours, writer.commit(tree, store.refs.get(ours)))
         if lines:
-            tree = notes.add(writer.trees, store.tree(self.notes), lines)
+            tree = writer.with_notes(store.tree(self.notes), lines)
             updates[layout.NOTES] = (self.notes, writer.commit(tree, store.refs.get(self.notes)))
         return updates

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable, Mapping
 
 from git_receipt.evidence.patch import Version
-from git_receipt.evidence.receipt import Receipt, segments
+from git_receipt.evidence.receipt import Receipt, segments, unless_superseded
 from git_receipt.git import refs
 from git_receipt.git.objects import Objects
 from git_receipt.git.trees import Trees
-from git_receipt.store import layout, notes, unpublished
+from git_receipt.store import layout, marks, notes
 from git_receipt.store.reader import Store
 
 
@@ -34,7 +34,7 @@ class Writer:
             return new
 
         for receipt in receipts:
-            edits[layout.bundle_path(receipt.commit or "", receipt.raw)] = blob(receipt.raw + b"\n")
+            edits[layout.bundle_path(receipt)] = blob(receipt.raw + b"\n")
             for session in receipt.manifest.sessions:
                 # A segment that is there came with all those before it.
                 for segment in segments(session.events, receipt.read):
@@ -44,6 +44,15 @@ class Writer:
                 if artifact.redaction == "public":
                     copy(receipt, artifact.sha256)
         return self.trees.edit(tree, edits)
+
+    def with_notes(self, tree: str, lines: Mapping[str, Iterable[bytes]]) -> str:
+        def union(commit: str) -> Iterable[bytes]:
+            noted = [
+                self.store.receipt(line) for line in (*notes.read(self.trees, tree, commit), *lines[commit])
+            ]
+            return (receipt.raw for receipt in unless_superseded(noted))
+
+        return notes.put(self.trees, tree, {commit: union(commit) for commit in lines})
 
     def commit(self, tree: str, *parents: str | None) -> str:
         message = self.repo.config.get("receipt.message", "chore: update receipts")
@@ -55,11 +64,12 @@ class Writer:
         lines = {commit: list(bundles) for commit, bundles in (noted or {}).items()}
         for receipt in receipts:
             lines.setdefault(receipt.commit or "", []).append(receipt.raw)
-        unpublished.add(self.repo, lines)
+        marks.UNPUBLISHED.add(self.repo, lines)
+        marks.UNSIGNED.add(self.repo, (r.commit for r in receipts if r.commit and not r.signed))
         for _ in refs.attempts(layout.NOTES):
             known = self.store.refs
             updates = self._local_updates(receipts) if receipts else {}
-            tree = notes.add(self.trees, self.store.tree(layout.NOTES), lines)
+            tree = self.with_notes(self.store.tree(layout.NOTES), lines)
             if tree != self.store.tree(layout.NOTES):
                 updates[layout.NOTES] = (known.get(layout.NOTES), self.commit(tree, known.get(layout.NOTES)))
             if self.swap(updates):

@@ -71,7 +71,7 @@ class Auditor:
         names = []
         for receipt in receipts:
             try:
-                names.append(self.signatures.check(receipt, commit).name)
+                names.append(self.signatures.check(receipt, commit)[-1].name)
             except BadEvidence as problem:
                 who = problem.who if isinstance(problem, Distrusted) else None
                 return SignatureLayer(

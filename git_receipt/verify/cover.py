@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from git_receipt.errors import MissingObject
+from git_receipt.evidence.manifest import COVERING
 from git_receipt.evidence.patch import Origin, difference
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.match.clone import Clone
@@ -42,9 +43,10 @@ class Cover(NamedTuple):
     @property
     def rank(self) -> tuple[bool, ...]:
         """Lowest first. Among failures, the one that says most about this commit."""
-        vouched_for = any(origin != "session" for origin in self.origins.values())
+        outside = any(origin != "session" for origin in self.origins.values())
+        vouch = any(receipt.readable and receipt.manifest.kind == "vouch" for receipt in self.receipts)
         passing = self.patch.status == "pass"
-        return not self.holds, not passing, not self.is_own, not self.audit.passed, vouched_for
+        return not self.holds, not passing, not self.is_own, not self.audit.passed, vouch, outside
 
 
 class Covers:
@@ -95,7 +97,7 @@ class Covers:
         clone = self._clone
         target = Target.of(clone.trees, commit)
         attached = clone.store.attached(commit)
-        own = clone.store.about(commit, "change")
+        own = clone.store.about(commit, *COVERING)
         if len(clone.objects.commit(commit).parents) > 1:
             yield from self._merge(commit, target, own)
             return
@@ -110,7 +112,7 @@ class Covers:
         noted = [
             r
             for r in attached
-            if r.readable and r.commit not in (commit, None) and r.manifest.kind == "change"
+            if r.readable and r.commit not in (commit, None) and r.manifest.kind in COVERING
         ]
         for match in self.finder.search(target, noted):
             rewritten = partial(baseline.check_rewritten, clone, self.finder, match, target)

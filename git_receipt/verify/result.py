@@ -10,6 +10,7 @@ from git_receipt.evidence.patch import Origin
 
 Status = Literal["pass", "fail", "skip"]
 Grade = Literal["unverified", "partial", "exempt", "verified"]
+Requirement = Literal["min_grade", "require_vouch"]
 MatchKind = Literal["exact", "replayed", "merge", "different", "none"]
 
 
@@ -79,17 +80,24 @@ class File(Output, frozen=True):
     origin: Origin | None
 
 
+class Vouch(Output, frozen=True):
+    signer: str
+    # By the voucher's own clock.
+    at: str
+    receipt: str
+
+
 class CommitResult(Output, frozen=True):
     # Null for the worktree.
     commit: str | None
     title: str
     ok: bool
     grade: Grade
-    # True if every layer holds but the policy's min_grade asks for more.
-    below_min_grade: bool
+    # What the policy asks for beyond the layers, and the commit lacks.
+    unmet: tuple[Requirement, ...]
     match: MatchKind
     receipts: tuple[str, ...]
-    vouched: tuple[str, ...]
+    vouched: tuple[Vouch, ...]
     coverage: Coverage | None
     layers: Layers
     files: tuple[File, ...]

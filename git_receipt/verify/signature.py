@@ -1,5 +1,7 @@
 """Layer 3: the manifest is signed, by someone whom the policy trusts."""
 
+from datetime import datetime
+
 from git_receipt.errors import BadEvidence
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.policy.model import Signer
@@ -18,17 +20,29 @@ class Signatures:
         self._policies = policies
         self._signed: dict[Receipt, Signed] = {}
 
-    def check(self, receipt: Receipt, commit: str | None) -> Signer:
+    def check(self, receipt: Receipt, commit: str | None) -> list[Signer]:
+        """Everyone whom the receipt rests on, its own signer last."""
         if receipt not in self._signed:
-            self._signed[receipt] = signer_of(receipt)
-        # A rewrite of someone else's work is no better than their signature was.
-        for inherited in receipt.manifest.inherits:
-            if inherited.signer:
-                self._trusted(Signed(inherited.signer), commit)
-        return self._trusted(self._signed[receipt], commit)
+            self._signed[receipt] = signer_of(receipt, self._policies.current.root)
+        signed = self._signed[receipt]
+        own = self._trusted(signed, commit)
+        # A rewrite of someone else's work is no better than their signature was, and came after it.
+        earlier = (Signed(link.signer, signed.before) for link in receipt.manifest.inherits if link.signer)
+        return [*(self._trusted(other, commit) for other in earlier), own]
 
     def _trusted(self, signed: Signed, commit: str | None) -> Signer:
-        for signer in self._policies.current.policy.signers:
-            if signer.who == signed.who:
-                return signer
-        raise Distrusted("unknown-signer", "the policy does not list the signer", signed.who)
+        entries = [signer for signer in self._policies.current.policy.signers if signer.who == signed.who]
+        if not entries:
+            raise Distrusted("unknown-signer", "the policy does not list the signer", signed.who)
+        # The receipt's own time is never consulted: whoever holds the key can backdate it.
+        for entry in entries:
+            revoked = entry.revoked
+            if revoked and not (
+                isinstance(revoked, datetime) and signed.before and signed.before <= revoked.timestamp()
+            ):
+                raise Distrusted("revoked", f"the policy has revoked this signer, {entry.name}", signed.who)
+        for entry in entries:
+            if entry.retired and not self._policies.landed_before(commit, entry):
+                detail = f"this signer, {entry.name}, was retired on {entry.retired:%Y-%m-%d}, before the work landed"
+                raise Distrusted("retired", detail, signed.who)
+        return entries[0]

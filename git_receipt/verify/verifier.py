@@ -1,6 +1,6 @@
 """Verifies commits, ranges and the worktree. It needs only the clone, and runs nothing from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -10,13 +10,23 @@ from git_receipt.evidence.patch import Origin, difference
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
-from git_receipt.policy.model import FILE, Policy
+from git_receipt.policy.model import FILE, Policy, Signer
 from git_receipt.policy.source import Policies
 from git_receipt.verify import gates, grade
 from git_receipt.verify.audit import BLOCKED, Auditor
 from git_receipt.verify.cover import Cover, Covers
 from git_receipt.verify.gates import Witnessed
-from git_receipt.verify.result import CommitResult, File, GatesLayer, Layers, PolicySource, Report
+from git_receipt.verify.result import (
+    CommitResult,
+    File,
+    GatesLayer,
+    Grade,
+    Layers,
+    PolicySource,
+    Report,
+    Requirement,
+)
+from git_receipt.verify.vouches import Vouches
 from git_receipt.verify.witness import Witnesses
 
 
@@ -27,11 +37,12 @@ class Verdict(NamedTuple):
 
 class Verifier:
     def __init__(self, clone: Clone, policy: str | None = None, signer: str | None = None) -> None:
-        """With `signer`, leaves out the gates that they cannot run: CI runs those after the push."""
+        """With `signer`, leaves out what only others can add after a push: their gates and vouches."""
         self.clone, self._signer = clone, signer
         self.policies = Policies(clone.trees, clone.history, policy)
         self.auditor = Auditor(self.policies)
         self.covers = Covers(clone, self.auditor, self.policies)
+        self._vouches = Vouches(clone, self.auditor)
         self._witnesses = Witnesses(clone, self.auditor, self.covers.finder)
 
     def commits(self, commits: Sequence[str]) -> list[Verdict]:
@@ -49,8 +60,7 @@ class Verifier:
         return list(verdicts.values())
 
     def tip(self, commit: str, earlier: dict[str, Verdict]) -> Verdict:
-        policy = self.policies.requirements(commit)
-        policy = policy.for_signer(self._signer) if self._signer else policy
+        policy = self._requirements(commit)
         first: Verdict | None = None
         for cover in self.covers.candidates(commit):
             verdict = self._verdict(cover, self._gates(cover, policy, earlier))
@@ -124,27 +134,39 @@ class Verifier:
         if any(receipt.patch.dropped for receipt in readable):
             origins.append("outside")
         holds, graded = grade.holds(layers), grade.of(layers, origins)
-        below = (
-            holds
-            and graded == "partial"
-            and self.policies.requirements(target.commit).min_grade == "verified"
+        vouches = self._vouches.of(cover)
+        unmet = (
+            tuple(self._unmet(cover, graded, [signer for _, signer in vouches]))
+            if holds and cover.receipts
+            else ()
         )
         result = CommitResult(
             commit=target.commit,
             title=self.clone.objects.commit(target.commit).title if target.commit else "the worktree",
-            ok=holds and not below,
+            ok=holds and not unmet,
             grade=graded,
-            below_min_grade=below,
+            unmet=unmet,
             match=cover.kind,
             receipts=tuple(receipt.id for receipt in cover.receipts)
             if layers.schema.status == "pass"
             else (),
-            vouched=(),
+            vouched=tuple(vouch for vouch, _ in vouches),
             coverage=readable[-1].manifest.coverage if readable else None,
             layers=layers,
             files=files,
         )
         return Verdict(result, cover)
+
+    def _unmet(self, cover: Cover, graded: Grade, vouchers: list[Signer]) -> Iterator[Requirement]:
+        policy = self._requirements(cover.target.commit)
+        if policy.min_grade == "verified" and graded != "verified":
+            yield "min_grade"
+        if policy.require_vouch and cover.target.commit and not self._vouches.independent(vouchers, cover):
+            yield "require_vouch"
+
+    def _requirements(self, commit: str | None) -> Policy:
+        policy = self.policies.requirements(commit)
+        return policy.for_signer(self._signer) if self._signer else policy
 
     def report(self, verdicts: Sequence[Verdict]) -> Report:
         results = tuple(verdict.result for verdict in verdicts)

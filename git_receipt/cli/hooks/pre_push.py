@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from git_receipt.cli.output import complain, warn
 from git_receipt.cli.sealing import announce
+from git_receipt.cli.signing import sign_waiting
 from git_receipt.errors import ReceiptError
 from git_receipt.git import pushing
 from git_receipt.git.pushing import Push, Update
@@ -52,6 +53,8 @@ def before_push(repo: Repo, push: Push | None, name: str, url: str, updates: lis
     with sealing(clone, list(tips.values()), [update.local_ref for update in tips]) as sealer:
         pass
     announce(clone, sealer.sealed, warn)
+    if not (push and push.dry_run):
+        sign_waiting(clone.store, list(tips.values()))
     new = publish.new_commits(clone, list(tips.values()), name, [update.old for update in tips])
     fine = _verify(clone, new)
     if (push and push.dry_run) or (not fine and repo.flag("receipt.enforce")):

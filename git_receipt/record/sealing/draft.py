@@ -11,6 +11,7 @@ from git_receipt.evidence.baseline import Baseline
 from git_receipt.evidence.manifest import (
     Artifact,
     Coverage,
+    Kind,
     Manifest,
     Repository,
     Statement,
@@ -64,7 +65,7 @@ def _public(clone: Clone, baseline: Baseline, target: Target, tip: str | None) -
     )
 
 
-def sign(evidence: Evidence, lineage: Lineage, patch: Patch | None) -> Draft:
+def sign(evidence: Evidence, lineage: Lineage, patch: Patch | None, kind: Kind = "change") -> Draft:
     """With no patch, an addendum."""
     clone, target = evidence.known.clone, evidence.target
     made: dict[str, bytes] = {}
@@ -95,13 +96,13 @@ def sign(evidence: Evidence, lineage: Lineage, patch: Patch | None) -> Draft:
     fork = lineage.fork(target.parent)
     manifest = Manifest(
         versions=Versions(1, __version__),
-        kind="change" if patch else "addendum",
+        kind=kind if patch else "addendum",
         author=canonical.well_formed(clone.repo.email),
         sealed_at=canonical.timestamp(),
         repository=Repository(lineage.root(target.commit or target.parent)),
         base=target.parent,
         fork=fork,
-        previous=lineage.previous(target.parent, fork),
+        previous=lineage.previous(target.parent, fork, kind),
         patch=patch_id,
         sessions=sessions,
         inherits=tuple(evidence.inherits),
@@ -112,4 +113,4 @@ def sign(evidence: Evidence, lineage: Lineage, patch: Patch | None) -> Draft:
     )
     raw = clone.objects.commit(target.commit).raw if target.commit else clone.objects.read(target.tree)
     statement = Statement(subject=(Subject.of(target.commit, target.tree, raw),), predicate=manifest)
-    return Draft(Receipt(signer.sign(clone.repo, canonical.encode(statement)), read), made)
+    return Draft(Receipt(signer.seal(clone.repo, canonical.encode(statement)), read), made)

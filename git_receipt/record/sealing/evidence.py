@@ -13,7 +13,6 @@ from git_receipt.match.compare import Target
 from git_receipt.record.sealing import tested
 from git_receipt.record.sealing.sources import Source, Sources
 from git_receipt.record.session import Session
-from git_receipt.signing.check import signer_of
 from git_receipt.verify.gates import weakest
 
 SEGMENT_TYPE = "application/jsonl"
@@ -81,7 +80,7 @@ class Evidence:
         first = not any(link.receipt == receipt.id for other in siblings for link in other.manifest.inherits)
         self._add_receipt(receipt, share=first)
         own = source.stopped is not None or store.sealed_here(receipt)
-        self.inherits[Inherited(receipt.id, None if own else signer_of(receipt).who)] = None
+        self.inherits[Inherited(receipt.id, None if own else self.known.signer(receipt))] = None
         self.inherits |= dict.fromkeys(link for link in receipt.manifest.inherits if link.signer)
         self.gaps |= dict.fromkeys(receipt.manifest.coverage.reasons)
         for session in source.stopped.sessions if source.stopped else ():

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from git_receipt.evidence.manifest import Kind
 from git_receipt.match.clone import Clone
 from git_receipt.policy import branch
 from git_receipt.store import files
@@ -30,13 +31,13 @@ class Lineage:
     def _local_default(self) -> str | None:
         return self._clone.repo.resolve("refs/heads/main") or self._clone.repo.resolve("refs/heads/master")
 
-    def previous(self, base: str | None, fork: str | None) -> str | None:
+    def previous(self, base: str | None, fork: str | None, kind: Kind = "change") -> str | None:
         """The nearest commit at or under `base`, and above `fork`, that has a receipt."""
         objects, commit = self._clone.objects, base
         for _ in range(_UNRECORDED):
             if commit is None or commit == fork or not objects.has(commit):
                 break
-            if self._clone.store.about(commit, "change"):
+            if self._clone.store.about(commit, "change", kind):
                 return commit
             commit = objects.commit(commit).parent
         return None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from git_receipt.evidence.manifest import Kind
 from git_receipt.evidence.patch import Edit, Merge, Origin, Patch, Resolution
 from git_receipt.match.compare import Target
 from git_receipt.match.merges import resolved_by_hand
@@ -24,11 +25,13 @@ class Merges:
         self._known, self._lineage, self._stopped = known, lineage, stopped
         self._clone = known.clone
 
-    def views(self, commit: str, occasion: Occasion, unseen: Origin | None = None) -> Iterator[View]:
+    def views(
+        self, commit: str, occasion: Occasion, unseen: Origin | None = None, kind: Kind = "change"
+    ) -> Iterator[View]:
         """One for each parent that is a recorded branch. `unseen` is the origin of what nobody recorded."""
         clone, lineage = self._clone, self._lineage
         parents = clone.objects.commit(commit).parents
-        sides = {other: lineage.previous(other, lineage.fork(other)) for other in parents}
+        sides = {other: lineage.previous(other, lineage.fork(other), kind) for other in parents}
         branches = [other for other in parents if sides[other]] if len(parents) == 2 else []
         if not (branches or occasion.edited or unseen or self._stopped):
             return

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from git_receipt.evidence.manifest import Kind
 from git_receipt.evidence.patch import Difference, Origin, Patch, Unmet, difference
 from git_receipt.evidence.receipt import Receipt, segments
 from git_receipt.git.objects import EMPTY_TREE
@@ -23,7 +24,7 @@ from git_receipt.record.sealing.occasion import Occasion
 from git_receipt.record.sealing.sources import Source, Sources
 from git_receipt.record.session import Session, staged_dir
 from git_receipt.record.stopped import Step
-from git_receipt.store import unpublished
+from git_receipt.store import marks
 from git_receipt.store.withheld import Withheld
 from git_receipt.store.writer import Writer
 
@@ -180,8 +181,10 @@ class Sealer:
             self.keep(evidence, None, session if share else None)
         return bears
 
-    def keep(self, evidence: Evidence, patch: Patch | None, session: Session | None = None) -> None:
-        receipt = draft.sign(evidence, self.lineage, patch).receipt
+    def keep(
+        self, evidence: Evidence, patch: Patch | None, session: Session | None = None, kind: Kind = "change"
+    ) -> None:
+        receipt = draft.sign(evidence, self.lineage, patch, kind).receipt
         self._writer.add([receipt])
         self.sealed.append(self.clone.store.receipt(receipt.raw))
         if session and session.id in evidence.parts:
@@ -196,7 +199,7 @@ class Sealer:
     def _settle(self, target: Target, used: Sequence[Source], passed: bool) -> None:
         # What was rewritten will not be pushed; if it is after all, the push finds it by its commit.
         left = (s.receipt.commit for s in used if s.receipt and s.receipt.commit)
-        unpublished.remove(
+        marks.UNPUBLISHED.remove(
             self.repo,
             (
                 c

@@ -11,7 +11,7 @@ from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
 from git_receipt.match.finder import Finder
 from git_receipt.policy.model import Policy
-from git_receipt.policy.recording import for_recording
+from git_receipt.policy.recording import for_recording, pinned_root
 from git_receipt.record.session import Session, read_staged
 from git_receipt.record.stopped import Step, Stopped
 from git_receipt.signing.check import signer_of
@@ -38,7 +38,7 @@ def pre_existing(diff: Diff) -> Source:
 class Sources:
     def __init__(self, clone: Clone) -> None:
         self.clone = clone
-        self.finder = Finder(clone, self.trusted)
+        self.finder = Finder(clone, self.trusted, ("change",))
         self._integrity = Integrity()
         self._sources: dict[Receipt, Source] = {}
 
@@ -59,10 +59,13 @@ class Sources:
             return True
         try:
             self._integrity.check(receipt)
-            who = signer_of(receipt).who
+            who = self.signer(receipt)
         except BadEvidence:
             return False
-        return any(signer.who == who for signer in self.policy.signers)
+        return any(signer.who == who and signer.revoked is not True for signer in self.policy.signers)
+
+    def signer(self, receipt: Receipt) -> str:
+        return signer_of(receipt, lambda: pinned_root(self.clone.repo, self.policy)).who
 
     def usable(self, receipt: Receipt, target: Target) -> bool:
         try:

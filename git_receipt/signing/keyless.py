@@ -1,0 +1,57 @@
+"""Keyless signing, through sigstore-python."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+from sigstore.dsse import Statement
+from sigstore.models import ClientTrustConfig
+from sigstore.oidc import IdentityToken, Issuer
+from sigstore.sign import SigningContext
+
+from git_receipt.errors import ReceiptError, Unsigned
+from git_receipt.evidence import canonical
+from git_receipt.signing import ambient
+
+LATER = "The evidence is kept. Run `git receipt sign`, then `git receipt push`."
+
+
+@contextmanager
+def _step(what: str) -> Iterator[None]:
+    try:
+        yield
+    except ReceiptError:
+        raise
+    # sigstore raises the errors of its network, parsing and crypto libraries as well as its own.
+    except Exception as error:
+        raise Unsigned(f"{what}: {str(error) or type(error).__name__}", LATER) from error
+
+
+class Login:
+    """One identity at one Sigstore instance, good for any number of signatures."""
+
+    def __init__(self, config: Path | None, token: str | None, interactive: bool) -> None:
+        token = token or ambient.token(os.environ)
+        if not token and not interactive:
+            raise Unsigned("there is no identity token, and no terminal for a login", LATER)
+        with _step(f"cannot load the trust config {config or 'of the public Sigstore'}"):
+            text = config.read_text(encoding="utf-8-sig") if config else None
+            self._config = (
+                ClientTrustConfig.from_json(text) if text is not None else ClientTrustConfig.production()
+            )
+            self.log = ", ".join(getattr(log, "url", "") for log in self._config.signing_config.get_tlogs())
+        with _step("cannot log in"):
+            url = "" if token else self._config.signing_config.get_oidc_url()
+            self._token = IdentityToken(token.strip()) if token else Issuer(url).identity_token()
+        self.identity, self.issuer = self._token.identity, self._token.federated_issuer
+
+    def sign(self, manifests: Iterable[bytes]) -> Iterator[bytes]:
+        with (
+            _step("Sigstore did not sign"),
+            SigningContext.from_trust_config(self._config).signer(self._token) as signer,
+        ):
+            for manifest in manifests:
+                signed = signer.sign_dsse(Statement(manifest))
+                yield canonical.encode_plain(msgspec.json.decode(signed.to_json()))

@@ -1,0 +1,74 @@
+"""Signs through ssh-agent, so that no private key need lie where a coding agent can read it."""
+
+import base64
+import os
+import socket
+import struct
+from pathlib import Path
+
+from git_receipt.errors import Unsigned
+from git_receipt.git.repo import Repo
+
+_SIGN_REQUEST, _SIGN_RESPONSE = 13, 14
+_RSA_SHA2_256 = 2
+# Long enough to confirm the use of a key.
+_SECONDS = 30
+
+
+def public_key(repo: Repo) -> str:
+    """The key that git signs commits with, unless receipt.sshKey names another."""
+    setting = repo.config.get("receipt.sshkey") or repo.config.get("user.signingkey", "")
+    text = setting.removeprefix("key::")
+    for name in (f"{setting}.pub", setting) if setting and "AAAA" not in setting else ():
+        if (path := Path(name).expanduser()).is_file():
+            text = path.read_text(encoding="utf-8-sig", errors="replace")
+            break
+    words = text.split()[:2]
+    if (
+        len(words) < 2
+        or not words[0].startswith(("ssh-ed25519", "ssh-rsa", "ecdsa-"))
+        or "-cert-" in words[0]
+    ):
+        raise Unsigned(
+            "no Ed25519, ECDSA or RSA public key is configured",
+            "Set user.signingKey or receipt.sshKey to your key's .pub file.",
+        )
+    return " ".join(words)
+
+
+def _framed(data: bytes) -> bytes:
+    return struct.pack(">I", len(data)) + data
+
+
+def _fields(data: bytes) -> list[bytes]:
+    found = []
+    while data:
+        (size,) = struct.unpack_from(">I", data)
+        found.append(data[4 : 4 + size])
+        data = data[4 + size :]
+    return found
+
+
+def sign(key: str, message: bytes) -> bytes:
+    """In the form that cosign expects, which `ssh-keygen -Y sign` would not give."""
+    kind, encoded = key.split()
+    remedy = "Add the key with `ssh-add`, or unlock the agent, then run `git receipt sign`."
+    try:
+        flags = struct.pack(">I", _RSA_SHA2_256 if kind == "ssh-rsa" else 0)
+        request = bytes([_SIGN_REQUEST]) + _framed(base64.b64decode(encoded)) + _framed(message) + flags
+        with socket.socket(socket.AF_UNIX) as agent:
+            agent.settimeout(_SECONDS)
+            agent.connect(os.environ["SSH_AUTH_SOCK"])
+            agent.sendall(_framed(request))
+            with agent.makefile("rb") as stream:
+                reply = stream.read(struct.unpack(">I", stream.read(4))[0])
+        if reply[:1] != bytes([_SIGN_RESPONSE]):
+            raise Unsigned("ssh-agent does not hold the key, or is locked", remedy)
+        _, signature = _fields(_fields(reply[1:])[0])
+    except (KeyError, OSError, ValueError, struct.error) as error:
+        raise Unsigned(f"ssh-agent cannot be reached ({error})", remedy) from error
+    if not kind.startswith("ecdsa-"):
+        return signature
+    from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
+
+    return encode_dss_signature(*map(int.from_bytes, _fields(signature)))
