@@ -11,6 +11,18 @@ with_input() {
 	if [ -n "$input" ]; then printf '%s\n' "$input" | "$@"; else "$@"; fi
 }
 
+# What an agent staged in its turn, before a formatter in their hook can change it.
+if [ "$name" = pre-commit ] && [ -d "${0%/*}/agents" ]; then
+	state=$(git rev-parse --git-path receipt)
+	for turn in "$state"/turns/*; do
+		if [ -f "$turn" ]; then
+			git rev-parse -q --verify HEAD || echo
+			git diff --cached --raw -z --no-abbrev --no-renames --no-relative
+		fi
+		break
+	done 2>/dev/null >"$state/staged-in-turn"
+fi
+
 # Theirs goes first: if it refuses a push, no receipt leaves.
 status=0
 case $theirs in

@@ -1,10 +1,10 @@
 import click
 
 from git_receipt.cli.output import say
+from git_receipt.cli.sealing import sealing
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
 from git_receipt.record.sealing.amend import amend
-from git_receipt.record.sealing.catch_up import sealing
 from git_receipt.report.text import plural
 
 

@@ -1,10 +1,9 @@
 import click
 
 from git_receipt.cli.output import say
-from git_receipt.cli.sealing import announce
+from git_receipt.cli.sealing import announce, sealing
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
-from git_receipt.record.sealing.catch_up import sealing
 from git_receipt.record.session import clear_failures
 from git_receipt.report.text import plural, some
 from git_receipt.store.writer import Writer

@@ -8,7 +8,7 @@ from git_receipt.cli.output import emit, json_option, lines, warn
 from git_receipt.errors import GitError, ReceiptError
 from git_receipt.evidence import canonical
 from git_receipt.git.repo import Repo
-from git_receipt.git.snapshot import Scan
+from git_receipt.git.scan import Scan
 from git_receipt.match.clone import Clone
 from git_receipt.policy.model import Policy
 from git_receipt.policy.source import Policies

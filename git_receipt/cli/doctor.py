@@ -1,5 +1,6 @@
 import click
 
+from git_receipt.agents.health import agents
 from git_receipt.cli.output import emit, json_option, say
 from git_receipt.git.repo import Repo
 from git_receipt.record.doctor import examine
@@ -10,7 +11,7 @@ from git_receipt.record.doctor import examine
 @click.pass_context
 def command(ctx: click.Context, as_json: bool) -> None:
     """Check the hooks, your key, its standing in the policy, and what is unpublished. Exits with 1 on a fault."""
-    checkup = examine(Repo.discover())
+    checkup = examine(Repo.discover(), agents)
     if as_json:
         emit(checkup)
     for finding in () if as_json else checkup.findings:

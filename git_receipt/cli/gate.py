@@ -7,16 +7,16 @@ import click
 from msgspec.structs import replace
 
 from git_receipt.cli.output import say, warn
-from git_receipt.cli.sealing import announce
+from git_receipt.cli.sealing import announce, sealing
 from git_receipt.errors import ReceiptError
 from git_receipt.evidence.events import GateResult
 from git_receipt.git.repo import Repo
-from git_receipt.git.snapshot import Scan, Snapshot
+from git_receipt.git.scan import Scan
+from git_receipt.git.snapshot import Snapshot
 from git_receipt.match.clone import Clone
 from git_receipt.policy.model import FILE, Gate, Policy
 from git_receipt.policy.recording import for_recording
 from git_receipt.record import gates, stop, stopped
-from git_receipt.record.sealing.catch_up import sealing
 from git_receipt.record.session import Session
 from git_receipt.report.text import duration, some
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib import import_module
+from keyword import iskeyword
 
 import click
 
@@ -13,6 +14,7 @@ from git_receipt.errors import BadEvidence, ReceiptError
 SECTIONS = {
     "Set up": {
         "init": "Make a key and a policy, and install the git hooks",
+        "install": "Record a coding agent, with no start or stop",
         "uninstall": "Take the hooks out again",
         "doctor": "Find what is wrong with the set-up",
     },
@@ -22,6 +24,7 @@ SECTIONS = {
         "mark": "Add a public remark to the session",
         "gate": "Run checks and record their results",
         "stop": "Run the required gates, sign, and end the session",
+        "import": "Add an agent's own log to a session",
         "amend": "Sign for what in a commit no session saw",
         "attach": "Seal commits that lack a receipt, and write their notes",
     },
@@ -34,11 +37,13 @@ SECTIONS = {
     "Check and read": {
         "verify": "Check a commit, a range or the worktree",
         "show": "Show what a commit's receipt says",
+        "blame": "Show who wrote each line of a file",
         "schema": "Print a JSON Schema",
     },
     "Share": {
         "push": "Publish the receipts of pushed commits",
         "fetch": "Get receipts from a remote",
+        "disclose": "Publish a commit's withheld commands and gate output",
         "forget": "Purge a receipt that was published by mistake",
         "ci": "Verify a pull request or a push, in GitHub Actions or GitLab CI",
     },
@@ -54,7 +59,9 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS and cmd_name not in HIDDEN:
             return None
-        command: click.Command = import_module(f"git_receipt.cli.{cmd_name}").command
+        command: click.Command = import_module(
+            f"git_receipt.cli.{cmd_name}" + "_" * iskeyword(cmd_name)
+        ).command
         command.name = cmd_name
         return command
 

@@ -1,14 +1,13 @@
 import click
 
 from git_receipt.cli.output import lines, say
-from git_receipt.cli.sealing import announce
+from git_receipt.cli.sealing import announce, sealing
 from git_receipt.cli.signing import sign_waiting
 from git_receipt.git import refs
 from git_receipt.git.repo import Repo
 from git_receipt.git.transport import without_credentials
 from git_receipt.match.clone import Clone
 from git_receipt.record import publish
-from git_receipt.record.sealing.catch_up import sealing
 from git_receipt.report.text import plural
 from git_receipt.store import remotes
 from git_receipt.store.sync import Sync
@@ -45,10 +44,6 @@ def command(remote: str | None, revs: tuple[str, ...], dry_run: bool) -> None:
         lines(outgoing.render(sync, sync.outgoing(commits), where))
         return
     sent = sync.publish(commits)
-    say(
-        f"Published {plural(len(sent), 'receipt')} to {where}."
-        if sent
-        else f"{where} has every receipt already."
-    )
+    say(f"Published {plural(len(sent), 'receipt')} to {where}." if sent else f"{where} is up to date.")
     if sync.notes_refused:
         say("It refused the notes. The receipts verify without them.")

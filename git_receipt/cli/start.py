@@ -4,10 +4,11 @@ from git_receipt.git.repo import Repo
 
 
 @click.command()
-def command() -> None:
+@click.option("--watch", is_flag=True, help="Stay, show events live, and note the files that change.")
+def command(watch: bool) -> None:
     """Begin a session in this worktree. Files that are dirty now are told apart from its work."""
     repo = Repo.discover()
-    from git_receipt.git.snapshot import Scan
+    from git_receipt.git.scan import Scan
 
     # Git scans the files while Python imports the rest.
     scan = Scan(repo)
@@ -18,7 +19,18 @@ def command() -> None:
     from git_receipt.report.text import plural
 
     policy = in_worktree(repo)
-    session = start(repo, scan, policy.capture if policy else Capture())
+    session, taken = start(repo, scan, policy.capture if policy else Capture())
     count = session.start.baseline.dirty_count
     dirty = f" {plural(count, 'file')} changed before it will count as pre-existing." if count else ""
-    say(f"Recording session {session.id[:8]}.{dirty}")
+    say(
+        f"Took over the agent's session {session.id[:8]}."
+        if taken
+        else f"Recording session {session.id[:8]}.{dirty}"
+    )
+    if watch:
+        from git_receipt.agents.watch import follow
+        from git_receipt.report.events import describe
+
+        say("Watching until `git receipt stop`. Ctrl-C ends only the watching.")
+        for event, payload, _ in follow(session):
+            say(f"{event.sequence:>4} {event.type:<15} {describe(payload, session.withheld.content)}")

@@ -14,7 +14,7 @@ def command(no_gates: bool, discard: bool) -> None:
     The session ends even if a gate fails: the receipt then says so.
     """
     repo = Repo.discover()
-    from git_receipt.git.snapshot import Scan
+    from git_receipt.git.scan import Scan
 
     # Git scans the files while Python imports the rest.
     scan = None if discard else Scan(repo)

@@ -1,16 +1,18 @@
 """The work of `stop`, imported while git is scanning."""
 
+from git_receipt.agents import known
 from git_receipt.cli.output import complain, say, warn
-from git_receipt.cli.sealing import announce
+from git_receipt.cli.sealing import announce, sealing
 from git_receipt.cli.signing import sign_waiting
 from git_receipt.errors import ReceiptError
+from git_receipt.evidence import canonical
 from git_receipt.git.repo import Repo
-from git_receipt.git.snapshot import Scan, Snapshot
+from git_receipt.git.scan import Scan
+from git_receipt.git.snapshot import Snapshot
 from git_receipt.match.clone import Clone
 from git_receipt.policy.recording import for_recording, own_name
 from git_receipt.record import stopped
-from git_receipt.record.sealing.catch_up import sealing
-from git_receipt.record.session import Session
+from git_receipt.record.session import Session, writing
 from git_receipt.record.stop import finish, gates_due
 from git_receipt.report import sealed
 from git_receipt.report.text import some
@@ -19,6 +21,10 @@ from git_receipt.store import files
 
 def stop(repo: Repo, scan: Scan, run_gates: bool) -> None:
     session, clone = Session.required(repo), Clone(repo)
+    if session.tally.automatic:
+        # Or it could end by itself under this command.
+        with writing(repo):
+            session.update(automatic=False)
     clone.objects.borrow(files.private_dir(session.objects))
     snapshot = scan.snapshot(session.objects)
     if run_gates:
@@ -27,6 +33,11 @@ def stop(repo: Repo, scan: Scan, run_gates: bool) -> None:
         current = Session.required(repo)
         if current.id != session.id:
             raise ReceiptError("another session was started meanwhile", "Run `git receipt stop` again.")
+        began = session.start.baseline.started_at
+        if any(known.home(adapter).is_dir() for adapter in known.ADAPTERS.values()):
+            from git_receipt.agents import ingest, logs
+
+            ingest.from_logs(session, logs.find(repo.worktree, canonical.seconds(began)), began)
         ending = finish(sealer, session, snapshot)
     announce(clone, [receipt for receipt in sealer.sealed if receipt.manifest.kind == "change"], say)
     if sealer.head:

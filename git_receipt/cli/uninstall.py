@@ -1,12 +1,23 @@
+import shutil
+
 import click
 
+from git_receipt.agents import known, settings
 from git_receipt.cli.output import say
 from git_receipt.git.repo import Repo
 from git_receipt.record import git_hooks
+from git_receipt.record.session import worktree_dir
 
 
 @click.command()
-def command() -> None:
-    """Take out the hooks, and leave those that were there before as they were."""
-    git_hooks.uninstall(Repo.discover())
-    say("The hooks are out. Receipts, the policy and your key stay.")
+@click.argument("agents", nargs=-1, type=click.Choice(list(known.ADAPTERS)), metavar="[AGENT]...")
+def command(agents: tuple[str, ...]) -> None:
+    """Take out the git hooks and the agents' hooks, or just one agent's. What was there before is as it was."""
+    repo = Repo.discover()
+    for name in agents or known.ADAPTERS:
+        if settings.uninstall(repo, known.ADAPTERS[name]):
+            say(f"{name} is no longer recorded here.")
+    if not agents:
+        git_hooks.uninstall(repo)
+        shutil.rmtree(worktree_dir(repo) / "spool", ignore_errors=True)
+        say("The hooks are out. Receipts, the policy and your key stay.")

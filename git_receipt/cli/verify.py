@@ -2,7 +2,7 @@ import click
 
 from git_receipt.cli.output import emit, json_option, lines, offline_option, policy_option
 from git_receipt.git.repo import Repo
-from git_receipt.git.snapshot import Scan
+from git_receipt.git.scan import Scan
 from git_receipt.record import stopped
 
 

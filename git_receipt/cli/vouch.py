@@ -1,10 +1,10 @@
 import click
 
 from git_receipt.cli.output import say
+from git_receipt.cli.sealing import sealing
 from git_receipt.cli.signing import sign_waiting
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
-from git_receipt.record.sealing.catch_up import sealing
 from git_receipt.record.sealing.vouch import vouch
 from git_receipt.verify.request import commits_of
 

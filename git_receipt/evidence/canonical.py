@@ -66,6 +66,15 @@ def timestamp(seconds: float | None = None) -> str:
     return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(whole))}.{millis:03d}Z"
 
 
+def time_of(text: str) -> str:
+    """Someone else's ISO 8601 time, in our form."""
+    from datetime import UTC, datetime
+
+    return (
+        datetime.fromisoformat(text).astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    )
+
+
 def seconds(stamp: str) -> float:
     from datetime import datetime
 

@@ -1,7 +1,7 @@
 """The hash chain of a session, and the segments that it is stored in."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -18,9 +18,7 @@ from git_receipt.evidence.canonical import (
     parse,
     parse_plain,
 )
-from git_receipt.evidence.events import PAYLOADS, Payload
-
-Source = Literal["recorder", "user", "git"]
+from git_receipt.evidence.events import PAYLOADS, Payload, Source
 
 
 class Event(Data, frozen=True):

@@ -3,33 +3,61 @@
 from collections.abc import Iterable, Iterator
 
 from git_receipt.evidence import canonical, chain
-from git_receipt.evidence.events import GateResult
-from git_receipt.evidence.manifest import Cost, Session
+from git_receipt.evidence.events import GateResult, ModelUsage, Tokens
+from git_receipt.evidence.manifest import Cost, ModelCost, Session
 from git_receipt.evidence.receipt import ArtifactReader, segments
 
 
-def _recent(session: Session, read: ArtifactReader) -> Iterator[chain.Entry]:
-    """Newest first, back to the event before the share. Older segments are never read."""
-    floor = min((start for start, _ in session.share), default=session.count + 1) - 1
-    for segment in segments(session.events, read) if session.share else ():
+def recent(session: Session, read: ArtifactReader, *types: str) -> Iterator[chain.Entry]:
+    """The share's events of these types and those at its edges, newest first. Older segments are never read."""
+    edges = {max(start - 1, 0) for start, _ in session.share} | {stop - 1 for _, stop in session.share}
+    endings = [f'"type":"{kind}"}}'.encode() for kind in types]
+    sequence = session.count
+    for segment in segments(session.events, read) if edges else ():
         for line in reversed(read(segment).split(b"\n")[1:-1]):
-            entry = chain.read_line(line)
-            yield entry
-            if entry.event.sequence <= floor:
+            sequence -= 1
+            if sequence in edges or (any(ending in line for ending in endings) and session.bears(sequence)):
+                yield chain.read_line(line)
+            if sequence <= min(edges):
                 return
 
 
-def of(sessions: Iterable[Session], read: ArtifactReader) -> Cost:
-    elapsed, gates = 0.0, 0
+def total(models: Iterable[ModelCost]) -> tuple[ModelCost, ...]:
+    merged: dict[str, ModelCost] = {}
+    for cost in models:
+        other = merged.get(cost.model, ModelCost(cost.model, Tokens(), 0))
+        merged[cost.model] = ModelCost(cost.model, cost.tokens.plus(other.tokens), add([cost.usd, other.usd]))
+    return tuple(merged[model] for model in sorted(merged))
+
+
+def add(amounts: Iterable[float | None]) -> float | None:
+    """One unknown makes the sum unknown."""
+    listed = list(amounts)
+    return None if None in listed or not listed else round(sum(amount or 0 for amount in listed), 8)
+
+
+def of(sessions: Iterable[Session], read: ArtifactReader, counted: bool) -> Cost:
+    """`counted` is false if some requests may be missing from the chains."""
+    elapsed, gates, usage = 0.0, 0, list[ModelUsage]()
     for session in sessions:
-        edges = {max(start - 1, 0) for start, _ in session.share} | {stop - 1 for _, stop in session.share}
-        times: dict[int, float] = {}
-        for event, payload, _ in _recent(session, read):
-            if event.sequence in edges:
-                times[event.sequence] = canonical.seconds(event.captured_at)
-            if isinstance(payload, GateResult) and any(
-                start <= event.sequence < stop for start, stop in session.share
-            ):
+        times: dict[int, str] = {}
+        for event, payload, _ in recent(session, read, GateResult.TYPE, ModelUsage.TYPE):
+            times[event.sequence] = event.captured_at
+            if isinstance(payload, GateResult) and session.bears(event.sequence):
                 gates += payload.duration_ms
-        elapsed += sum(max(0.0, times[stop - 1] - times[max(start - 1, 0)]) for start, stop in session.share)
-    return Cost(None, None, None, round(elapsed * 1000), gates)
+            elif isinstance(payload, ModelUsage) and session.bears(event.sequence):
+                usage.append(payload)
+        for start, stop in session.share:
+            elapsed += max(
+                0.0, canonical.seconds(times[stop - 1]) - canonical.seconds(times[max(start - 1, 0)])
+            )
+    models = total(ModelCost(u.model, u.tokens, float(u.usd) if u.usd else None) for u in usage)
+    return Cost(
+        usd=add([0, *(model.usd for model in models)]) if counted else None,
+        input_tokens=sum(model.tokens.input for model in models) if counted else None,
+        output_tokens=sum(model.tokens.output for model in models) if counted else None,
+        models=models,
+        prices=tuple(sorted({f"genai-prices {u.prices}" for u in usage})),
+        elapsed_ms=round(elapsed * 1000),
+        gate_ms=gates,
+    )

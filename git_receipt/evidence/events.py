@@ -1,6 +1,10 @@
 """The public part of each kind of event. Anything else is in `detail`, a withheld salted digest."""
 
-from typing import ClassVar, Literal
+import operator
+from typing import Annotated, ClassVar, Literal
+
+import msgspec
+from msgspec.structs import astuple
 
 from git_receipt.evidence.canonical import Count, Data, Digest, Integer, Text
 
@@ -63,7 +67,18 @@ class Outside(Payload, frozen=True):
     paths: Count
 
 
-GapReason = Literal["recorder-failed", "not-snapshotted", "submodule-edited", "no-reflog"]
+GapReason = Literal[
+    "recorder-failed",
+    "not-snapshotted",
+    "submodule-edited",
+    "no-reflog",
+    "no-hooks",
+    "payload-unreadable",
+    "log-missing",
+    "log-cut-off",
+    "log-format",
+    "log-line-too-long",
+]
 
 
 class Gap(Payload, frozen=True):
@@ -73,4 +88,125 @@ class Gap(Payload, frozen=True):
     detail: Digest
 
 
+class TurnStart(Payload, frozen=True):
+    TYPE = "turn.start"
+    # Null if no person's prompt began it, or the hook did not see it.
+    prompt: Digest | None
+
+
+class TurnEnd(Payload, frozen=True):
+    TYPE = "turn.end"
+    answer: Digest | None
+
+
+ToolKind = Literal["shell", "read", "write", "search", "web", "subagent", "mcp", "other"]
+Risk = Literal["destructive", "network", "privilege", "install", "publish", "reads-secrets"]
+Decider = Literal["person", "rule", "hook", "classifier", "unattended", "unknown"]
+# Made up by the recorder, and shared by the events of one tool call.
+CallId = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$", max_length=8)]
+
+
+class ToolProposed(Payload, frozen=True):
+    TYPE = "tool.proposed"
+    call: CallId
+    tool: ToolKind
+    programs: tuple[Text, ...]
+    risks: tuple[Risk, ...]
+    by_subagent: bool
+    detail: Digest
+
+
+class Decision(Payload, frozen=True):
+    TYPE = "decision"
+    call: CallId
+    allow: bool
+    by: Decider
+
+
+class ToolSent(Payload, frozen=True):
+    TYPE = "tool.sent"
+    call: CallId
+    rewritten: bool
+    detail: Digest
+
+
+class ToolResult(Payload, frozen=True):
+    TYPE = "tool.result"
+    call: CallId
+    ok: bool
+
+
+class CommandStart(Payload, frozen=True):
+    TYPE = "command.start"
+    call: CallId
+    programs: tuple[Text, ...]
+    risks: tuple[Risk, ...]
+    detail: Digest
+
+
+class CommandExit(Payload, frozen=True):
+    TYPE = "command.exit"
+    call: CallId
+    exit_code: Integer | None
+
+
+class FileRead(Payload, frozen=True):
+    TYPE = "file.read"
+    call: CallId
+    path: Digest
+
+
+class FileWritten(Payload, frozen=True):
+    TYPE = "file.written"
+    call: CallId
+    path: Digest
+
+
+class FileObserved(Payload, frozen=True):
+    TYPE = "file.observed"
+    path: Digest
+    exists: bool
+
+
+class SubagentStart(Payload, frozen=True):
+    TYPE = "subagent.start"
+
+
+class SubagentStop(Payload, frozen=True):
+    TYPE = "subagent.stop"
+
+
+class Tokens(Data, frozen=True):
+    """`input` includes the cache counts, and `output` includes reasoning."""
+
+    input: Count = 0
+    output: Count = 0
+    cache_read: Count = 0
+    cache_write: Count = 0
+    # The part of `cache_write` that is kept for an hour, and costs more.
+    cache_write_1h: Count = 0
+
+    def plus(self, other: "Tokens") -> "Tokens":
+        return Tokens(*map(operator.add, astuple(self), astuple(other)))
+
+    def beyond(self, other: "Tokens") -> "Tokens":
+        return Tokens(*(max(0, more) for more in map(operator.sub, astuple(self), astuple(other))))
+
+    def checked(self) -> "Tokens":
+        if not all(type(count) is int and 0 <= count < 1 << 40 for count in astuple(self)):
+            raise ValueError("not a count of tokens")
+        return self
+
+
+class ModelUsage(Payload, frozen=True):
+    TYPE = "model.usage"
+    model: Text
+    tokens: Tokens
+    # A decimal, as text: events hold no floats.
+    usd: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,12}\.[0-9]{8}$")] | None
+    # The version of genai-prices.
+    prices: Text
+
+
+Source = Literal["recorder", "user", "git", "watcher", "claude", "codex", "gemini", "copilot"]
 PAYLOADS: dict[str, type[Payload]] = {kind.TYPE: kind for kind in Payload.__subclasses__()}

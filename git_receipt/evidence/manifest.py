@@ -7,7 +7,7 @@ import msgspec
 from git_receipt.errors import BadEvidence
 from git_receipt.evidence import canonical
 from git_receipt.evidence.canonical import Count, Data, Digest, ObjectId, SessionId, Text, Time
-from git_receipt.evidence.events import GateResult
+from git_receipt.evidence.events import GateResult, Tokens
 
 FORMAT = 1
 PREDICATE_TYPE = "urn:git-receipt:manifest:v1"
@@ -37,6 +37,20 @@ class Session(Data, frozen=True):
     # The events that this receipt's cost is made of, as half-open ranges of sequence numbers.
     share: tuple[tuple[Count, Count], ...]
 
+    def bears(self, sequence: int) -> bool:
+        return any(start <= sequence < stop for start, stop in self.share)
+
+
+class Name(Data, frozen=True):
+    """The withheld document behind an event's `path`."""
+
+    content: str
+    salt: Text
+
+    @property
+    def digest(self) -> str:
+        return canonical.digest(canonical.encode_plain(self))
+
 
 class GateRun(Data, frozen=True):
     session: SessionId
@@ -59,10 +73,21 @@ class Coverage(Data, frozen=True):
     reasons: tuple[Text, ...]
 
 
+Dollars = Annotated[float, msgspec.Meta(ge=0)]
+
+
+class ModelCost(Data, frozen=True):
+    model: Text
+    tokens: Tokens
+    usd: Dollars | None
+
+
 class Cost(Data, frozen=True):
-    usd: Annotated[float, msgspec.Meta(ge=0)] | None
+    usd: Dollars | None
     input_tokens: Count | None
     output_tokens: Count | None
+    models: tuple[ModelCost, ...]
+    prices: tuple[Text, ...]
     elapsed_ms: Count
     gate_ms: Count
 
@@ -89,6 +114,8 @@ class Manifest(Data, frozen=True):
     # The nearest commit before it on the branch that has a receipt.
     previous: ObjectId | None
     patch: Digest | None
+    # The names of the files in its events, as far as the commit's tree has them.
+    names: Digest | None
     sessions: Annotated[tuple[Session, ...], msgspec.Meta(min_length=1)]
     inherits: tuple[Inherited, ...]
     gates: tuple[GateRun, ...]
@@ -142,7 +169,8 @@ def read_statement(raw: bytes) -> Statement:
         raise
     _check_version(statement.predicate_type, FORMAT)
     # Only a price needs RFC 8785's rule for floats.
-    encode = canonical.encode_plain if statement.predicate.cost.usd is None else canonical.encode
+    cost = statement.predicate.cost
+    encode = canonical.encode_plain if cost.usd is None and not cost.models else canonical.encode
     if encode(statement) != raw:
         raise canonical.not_canonical("the manifest")
     for stamp in (statement.predicate.sealed_at, *(run.at for run in statement.predicate.gates)):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from git_receipt.evidence import paths
-from git_receipt.evidence.canonical import Count, Data, Digest, Integer, ObjectId
+from git_receipt.evidence.canonical import Count, Data, Digest, Integer, ObjectId, Text
 
 Mode = Literal["100644", "100755", "120000", "160000"]
 # `merged` is only in a merge's receipt: the origin is whatever the merged branch's receipts say.
@@ -26,6 +26,23 @@ Pair = tuple[Version | None, Version | None]
 Diff = dict[str, Pair]
 
 
+By = Literal["agent", "between-turns", "pre-existing", "unknown"]
+
+
+class Author(Data, frozen=True):
+    by: By
+    agent: Text | None = None
+    model: Text | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.agent} ({self.model or 'model unknown'})" if self.by == "agent" else self.by
+
+
+UNKNOWN = Author("unknown")
+PRE_EXISTING = Author("pre-existing")
+
+
 class Change(Data, frozen=True):
     path: str
     old: Version | None
@@ -33,6 +50,9 @@ class Change(Data, frozen=True):
     origin: Origin
     # New size less old. A rebase keeps it, so it points the search at the right receipt.
     growth: Integer
+    # Each: a line of the old version, counted from 0; lines removed there; lines added; an index into `authors`.
+    # Null for a file that is not text.
+    hunks: tuple[tuple[Count, Count, Count, Count], ...] | None = None
 
 
 class Unmet(Data, frozen=True):
@@ -78,6 +98,7 @@ class Merge(Data, frozen=True):
 
 class Patch(Data, frozen=True, omit_defaults=True):
     changes: tuple[Change, ...]
+    authors: tuple[Author, ...] = ()
     unmet: Unmet | None = None
     # Recorded paths that the signer chose to leave out, with `amend`.
     dropped: Count = 0

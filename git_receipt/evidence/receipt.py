@@ -6,7 +6,7 @@ from functools import cached_property
 from git_receipt.errors import BadEvidence
 from git_receipt.evidence import bundle, canonical, chain
 from git_receipt.evidence.baseline import Baseline
-from git_receipt.evidence.manifest import Manifest, Session, Statement, read_statement
+from git_receipt.evidence.manifest import Manifest, Name, Session, Statement, read_statement
 from git_receipt.evidence.patch import Patch
 
 ArtifactReader = Callable[[str], bytes]
@@ -60,6 +60,15 @@ class Receipt:
         if self.manifest.patch is None:
             return Patch(())
         return canonical.parse_plain(self.artifact(self.manifest.patch), Patch, "the patch")
+
+    @cached_property
+    def names(self) -> tuple[Name, ...]:
+        sha256 = self.manifest.names
+        return (
+            canonical.parse_plain(self.artifact(sha256), tuple[Name, ...], "the list of names")
+            if sha256
+            else ()
+        )
 
     def baseline(self, session: Session) -> Baseline:
         return canonical.parse_plain(self.artifact(session.baseline), Baseline, "the baseline")

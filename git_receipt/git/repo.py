@@ -160,6 +160,12 @@ class Repo:
             return default
         return self.config[key].lower() not in ("false", "no", "off", "0", "")
 
+    def number(self, key: str, default: float) -> float:
+        try:
+            return float(self.config.get(key, default))
+        except ValueError as error:
+            raise ReceiptError(f"{key} is not a number", "Correct it with `git config`.") from error
+
     def set_config(self, key: str, value: str | None) -> None:
         if value is None:
             self.ask("config", "--local", "--unset-all", key)

@@ -15,7 +15,6 @@ from git_receipt.evidence.canonical import Data, well_formed
 from git_receipt.evidence.patch import Diff, Mode, Version
 from git_receipt.git.repo import Process, Repo, outer_environment
 
-_STATUS = "status --porcelain=v2 -z --branch --no-ahead-behind --untracked-files=all --no-renames"
 _PRIVATE = f"""-c core.splitIndex=false -c splitIndex.sharedIndexExpire=never -c core.hooksPath={os.devnull}
     -c core.safecrlf=false -c core.sparseCheckout=false -c index.sparse=false -c core.fsmonitor=false
     -c core.untrackedCache=false -c core.ignoreStat=false"""
@@ -47,23 +46,19 @@ def _version(mode: bytes, oid: bytes) -> Version | None:
     return None if mode == b"000000" else Version(cast(Mode, mode.decode()), oid.decode())
 
 
-class Scan:
-    """Starts at once, so that the caller can do other work while git looks at the files."""
-
+class Builder:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
         self._top = os.fsencode(repo.worktree) + b"/"
-        self._status = repo.start(*_STATUS.split())
 
-    def snapshot(self, objects: Path) -> Snapshot:
-        """File contents are written to `objects`, a private object directory."""
+    def build(self, status: bytes, objects: Path) -> Snapshot:
         header: dict[bytes, str] = {}
         old: dict[bytes, Version | None] = {}
         new: dict[bytes, Version | None] = {}
         unhashed: list[bytes] = []
         untracked: list[bytes] = []
         submodules: list[str] = []
-        for record in self._status.output().split(b"\0")[:-1]:
+        for record in status.split(b"\0")[:-1]:
             if record.startswith(b"# "):
                 _, key, value = record.split(b" ", 2)
                 header[key] = well_formed(os.fsdecode(value))

@@ -13,7 +13,11 @@ def changes(repo: Repo) -> dict[str, Version | None]:
     index = os.environ.get("GIT_INDEX_FILE")
     env = {"GIT_INDEX_FILE": os.path.abspath(index)} if index else {}
     args = "diff --cached --raw -z --no-abbrev --no-renames --no-relative --ignore-submodules=none".split()
-    fields = repo.run(*args, env=env).split(b"\0")
+    return parse(repo.run(*args, env=env))
+
+
+def parse(raw: bytes) -> dict[str, Version | None]:
+    fields = raw.split(b"\0")
     found: dict[str, Version | None] = {}
     for header, path in zip(fields[::2], fields[1::2], strict=False):
         _, mode, _, oid, _ = header.decode().split()

@@ -75,7 +75,9 @@ class Replay:
         """Whether `middle` has part of the change from `start` to `end`, and nothing else."""
         if self.contains(start, middle, end):
             return True
-        if not (middle and end and middle.is_file and middle.mode == end.mode and self._here(end)):
+        if not (middle and end and middle.is_file and middle.mode == end.mode):
+            return False
+        if not all(self._here(version) for version in (start, middle, end) if version):
             return False
         # Insertions that touch conflict in a merge, yet `git add -p` can split them.
         first, second, third = (

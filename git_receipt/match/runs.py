@@ -51,6 +51,8 @@ class Runs:
     def __init__(self, store: Store, trusted: Trusted, kinds: tuple[Kind, ...], group: Group) -> None:
         self._store, self._trusted, self._kinds, self._group = store, trusted, kinds, group
         self._single: dict[Receipt, Run] = {}
+        # For each merge, the run of the branch that it merged.
+        self.sides: dict[Receipt, Run] = {}
 
     def at(self, commit: str | None, like: Receipt | None = None) -> list[Receipt]:
         """The best receipt of a commit; for a merge, one for each parent that it was recorded against."""
@@ -103,6 +105,7 @@ class Runs:
                 side, unproved = candidate, wrong
             if not unproved:
                 break
+        self.sides[run.line[0]] = side
         if not unproved <= run.changes.keys():
             # The merge may have moved that content to any other path.
             unproved |= run.changes.keys()

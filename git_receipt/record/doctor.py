@@ -3,7 +3,7 @@
 import os
 import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from git_receipt.errors import ReceiptError
 from git_receipt.evidence.canonical import Output
@@ -92,9 +92,9 @@ def _receipts(repo: Repo) -> Iterator[Finding]:
         )
 
 
-def examine(repo: Repo) -> Checkup:
+def examine(repo: Repo, *more: Callable[[Repo], Iterator[Finding]]) -> Checkup:
     findings = [Finding("git", True, ".".join(map(str, repo.version)))]
-    for check in (_hooks, _signer, _receipts):
+    for check in (_hooks, _signer, _receipts, *more):
         try:
             findings += check(repo)
         except ReceiptError as error:

@@ -6,7 +6,8 @@ from git_receipt.evidence import canonical
 from git_receipt.evidence.events import GateResult, GateStart
 from git_receipt.evidence.redact import public_text, redact
 from git_receipt.git.repo import outer_environment
-from git_receipt.git.snapshot import Scan, Snapshot
+from git_receipt.git.scan import Scan
+from git_receipt.git.snapshot import Snapshot
 from git_receipt.policy.model import Gate, Policy
 from git_receipt.record import run as runner
 from git_receipt.record.session import LocalRun, Session, staged_dir, writing

@@ -8,10 +8,10 @@ from pathlib import Path
 from git_receipt.errors import BadEvidence, ReceiptError
 from git_receipt.evidence import canonical, chain, limits
 from git_receipt.evidence.canonical import Data
-from git_receipt.evidence.events import Payload
+from git_receipt.evidence.events import Payload, Source
 from git_receipt.store import files
 
-Item = tuple[chain.Source, Payload, str]
+Item = tuple[Source, Payload, str]
 
 
 class Cut(Data, frozen=True):
@@ -23,11 +23,18 @@ class Cut(Data, frozen=True):
     head: chain.Head = chain.Head()
 
 
+class Undo(Data, frozen=True):
+    size: int
+    path: str
+    sha256: str
+
+
 class Journal:
     def __init__(self, folder: Path, staged: Path) -> None:
         self._session = folder.name
         self.path = folder / "events.jsonl"
         self._cut = folder / "cut.json"
+        self._undo = folder / "undo.json"
         self._staged = staged
 
     def _head(self, line: bytes) -> chain.Head:
@@ -42,11 +49,15 @@ class Journal:
         with self.path.open("rb") as file:
             return self._head(files.last_line(file))
 
-    def add(self, payload: Payload, source: chain.Source = "recorder", at: str = "") -> int:
+    def add(self, payload: Payload, source: Source = "recorder", at: str = "") -> int:
         """Returns the event's sequence number, once it is on disk."""
         return self.extend([(source, payload, at or canonical.timestamp())]).count - 1
 
     def extend(self, items: Iterable[Item]) -> chain.Head:
+        self.recover()
+        return self._write(items)
+
+    def _write(self, items: Iterable[Item]) -> chain.Head:
         with files.open_private(self.path) as file:
             head = self._head(files.last_line(file))
             for source, payload, at in items:
@@ -56,8 +67,28 @@ class Journal:
             os.fsync(file.fileno())
         return head
 
+    def extend_with(self, items: Iterable[Item], path: Path, data: bytes) -> None:
+        """Adds the events and replaces a file, both or neither, even across a crash."""
+        self.recover()
+        with files.open_private(self.path) as file:
+            files.last_line(file)
+            files.save(
+                self._undo, Undo(file.tell(), os.path.relpath(path, self.path.parent), canonical.digest(data))
+            )
+        self._write(items)
+        files.write(path, data)
+        self._undo.unlink()
+
+    def recover(self) -> None:
+        if undo := files.load(self._undo, Undo):
+            path = self.path.parent / undo.path
+            if not path.exists() or canonical.digest(path.read_bytes()) != undo.sha256:
+                os.truncate(self.path, undo.size)
+            self._undo.unlink()
+
     def cut(self) -> Cut:
         """Stages the events since the last cut as segments, so that no receipt copies an earlier one's."""
+        self.recover()
         cut = earlier = files.load(self._cut, Cut) or Cut()
         with files.open_private(self.path) as file:
             files.last_line(file)

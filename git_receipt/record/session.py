@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
+from msgspec.structs import replace
+
 from git_receipt.errors import BadEvidence, ReceiptError
 from git_receipt.evidence import canonical
 from git_receipt.evidence.baseline import Baseline
@@ -48,6 +51,20 @@ class Tally(Data, frozen=True):
     # The newest commit that it has a receipt for.
     commit: str | None = None
     gaps: tuple[str, ...] = ()
+    # Opened by an agent's hook, and not by `start`.
+    automatic: bool = False
+    agents: tuple[str, ...] = ()
+    # The agent of each conversation that has not ended.
+    conversations: dict[str, str] = msgspec.field(default_factory=dict)
+    moments: int = 0
+    # How many there were at its last commit.
+    moments_sealed: int = 0
+    # A turn began or ended with no snapshot.
+    lost_track: bool = False
+    # Paths changed in a turn, and not committed when last seen.
+    pending: frozenset[str] = frozenset()
+    # A commit was made in a turn, so the rest of that turn belongs with it.
+    unclosed: bool = False
 
 
 def staged_dir(repo: Repo) -> Path:
@@ -95,6 +112,9 @@ class Session:
         files.save(worktree_dir(self.repo) / "open", self.id)
 
     def close(self) -> None:
+        turns = worktree_dir(self.repo) / "turns"
+        for name in files.names(turns):
+            (turns / name).unlink()
         (worktree_dir(self.repo) / "open").unlink(missing_ok=True)
 
     @cached_property
@@ -111,8 +131,6 @@ class Session:
         return files.load(self.folder / "tally.json", Tally) or Tally()
 
     def update(self, **changes: object) -> None:
-        from msgspec.structs import replace
-
         files.save(self.folder / "tally.json", replace(self.tally, **changes))
 
     def gap(self, reason: GapReason, count: int, detail: object) -> None:
@@ -140,7 +158,7 @@ class Session:
         """They hold copies of untracked files, and no receipt needs them now."""
         import shutil
 
-        for folder in (self.objects, self.folder / "runs"):
+        for folder in (self.objects, self.folder / "runs", self.folder / "moments"):
             shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -10,10 +10,11 @@ from git_receipt.evidence.baseline import Baseline, Capture, Instruction, Tool
 from git_receipt.evidence.events import SessionStart
 from git_receipt.git.reflog import Reflog, switch_on
 from git_receipt.git.repo import Repo
-from git_receipt.git.snapshot import Scan, Snapshot
+from git_receipt.git.scan import Scan
+from git_receipt.git.snapshot import Snapshot
 from git_receipt.git.transport import without_credentials
 from git_receipt.policy import branch
-from git_receipt.record import progress
+from git_receipt.record import progress, retention
 from git_receipt.record.instructions import Instructions
 from git_receipt.record.session import Session, Start, writing
 from git_receipt.store import files
@@ -87,14 +88,24 @@ def _detail(
     }
 
 
-def start(repo: Repo, scan: Scan, capture: Capture) -> Session:
+def open_session(repo: Repo, scan: Scan, capture: Capture) -> Session:
+    switch_on(repo)
+    retention.sweep(repo)
+    session = begin(repo, scan, capture)
+    session.open()
+    return session
+
+
+def start(repo: Repo, scan: Scan, capture: Capture) -> tuple[Session, bool]:
+    """Also whether it took over an agent's automatic session."""
     with writing(repo):
-        if session := Session.current(repo):
+        session = Session.current(repo)
+        if session is None:
+            return open_session(repo, scan, capture), False
+        if not session.tally.automatic:
             raise ReceiptError(
                 f"session {session.id[:8]} is open in this worktree",
                 "Go on working, or run `git receipt stop`.",
             )
-        switch_on(repo)
-        session = begin(repo, scan, capture)
-        session.open()
-        return session
+        session.update(automatic=False)
+        return session, True

@@ -15,6 +15,8 @@ class LastRun(Output, frozen=True):
 class OpenSession(Output, frozen=True):
     id: str
     started_at: str
+    automatic: bool
+    agents: tuple[str, ...]
     events: int
     pre_existing: int
     gates: tuple[LastRun, ...]
@@ -43,6 +45,8 @@ def _describe(session: Session) -> OpenSession:
     return OpenSession(
         session.id,
         baseline.started_at,
+        session.tally.automatic,
+        session.tally.agents,
         events,
         baseline.dirty_count or 0,
         tuple(last.values()),

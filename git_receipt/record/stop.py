@@ -56,12 +56,14 @@ def gates_due(clone: Clone, session: Session, policy: Policy, snapshot: Snapshot
     return {name: gate for name, gate in required.items() if not passed.get((name, gate.run))}
 
 
-def finish(sealer: Sealer, session: Session, snapshot: Snapshot) -> Ending:
+def finish(sealer: Sealer, session: Session, snapshot: Snapshot, idle: bool = False) -> Ending:
+    """With `idle`, the snapshot is an old one, and only an agent's changes make it worth a patch."""
     clone, repo = sealer.clone, sealer.repo
     clone.objects.borrow(session.objects)
     target = worktree_target(clone, snapshot)
     merging = repo.resolve("MERGE_HEAD") if target.diff else None
-    occasion = Occasion(session=session, moves=sealer.reflog.since(session.start.place))
+    moves = sealer.reflog.since(session.start.place)
+    occasion = Occasion(session=session, moves=moves, later=frozenset(move.commit for move in moves if idle))
     found = sealer.accountant.account(target, occasion, merging).found if target.diff else None
     origins = found.origins if found else {}
     state = {
@@ -77,11 +79,13 @@ def finish(sealer: Sealer, session: Session, snapshot: Snapshot) -> Ending:
     )
     steps = _steps(session, target, origins, found.used if found else [])
     own = snapshot.changes != session.start.snapshot.changes or snapshot.head != session.start.snapshot.head
+    own = bool(session.tally.pending) if idle else own
     stopped = receipt = None
     if found and own and any(step.required for step in steps):
         adopted = [source.stopped for source in found.used if source.stopped]
         evidence = Evidence(sealer.known, target)
         evidence.add_session(session, share=True)
+        evidence.watching = session
         for source in found.used:
             evidence.add_source(source, None)
         receipt, artifacts = draft.sign(
@@ -91,7 +95,7 @@ def finish(sealer: Sealer, session: Session, snapshot: Snapshot) -> Ending:
             name=f"{canonical.timestamp()}-{session.id}",
             sessions=(session.id, *(earlier for patch in adopted for earlier in patch.sessions)),
             worktree=stopped_patches.worktree_name(repo),
-            place=sealer.reflog.place,
+            place=session.start.place if idle else sealer.reflog.place,
             head=snapshot.head,
             branch=snapshot.branch,
             merging=merging,
@@ -102,12 +106,17 @@ def finish(sealer: Sealer, session: Session, snapshot: Snapshot) -> Ending:
         stopped_patches.save(repo, stopped)
         for patch in adopted:
             stopped_patches.retire(repo, patch)
-    elif (commit := session.tally.commit) and clone.objects.is_commit(commit):
-        sealer.add_to(commit, session, share=True)
+    else:
+        add_to_last_commit(sealer, session)
     session.close()
     if stopped is None:
         session.drop_snapshots()
     return Ending(stopped, receipt, sorted(target.diff.keys() - origins.keys()))
+
+
+def add_to_last_commit(sealer: Sealer, session: Session) -> None:
+    if (commit := session.tally.commit) and sealer.clone.objects.is_commit(commit):
+        sealer.add_to(commit, session, share=True)
 
 
 def _steps(

@@ -11,7 +11,7 @@ from git_receipt.store.sync import Outgoing, Sync
 
 
 def render(sync: Sync, outgoing: Outgoing, where: str) -> Iterator[str]:
-    receipts, notes = outgoing
+    receipts, notes, disclosed = outgoing
     yield safe(
         f"Would publish {plural(len(receipts), 'receipt')} and {plural(len(notes), 'note')} to {where}."
     )
@@ -27,6 +27,9 @@ def render(sync: Sync, outgoing: Outgoing, where: str) -> Iterator[str]:
                     for line in receipt.read(sha256).decode(errors="replace").split("\n")
                     if line
                 )
+    for commit, documents in disclosed.items():
+        yield f"\ndisclosed for commit {commit}"
+        yield from (safe(f"  detail {document.decode(errors='replace')}") for document in documents.values())
 
 
 def _public(receipt: Receipt) -> Iterator[tuple[str, str]]:

@@ -14,6 +14,7 @@ from git_receipt.policy.model import Policy
 from git_receipt.policy.recording import Trust
 from git_receipt.record.doctor import Checkup
 from git_receipt.record.status import Status
+from git_receipt.report.blame import Blame
 from git_receipt.verify.result import Report, Undecided
 
 TYPES: dict[str, type] = {
@@ -26,6 +27,7 @@ TYPES: dict[str, type] = {
     "verify": Report,
     "status": Status,
     "trust": Trust,
+    "blame": Blame,
     "doctor": Checkup,
     "error": Undecided,
 }

@@ -85,6 +85,9 @@ class Purge:
         gone = [path for path, receipt in bundles.items() if self._doomed(receipt)]
         needed = _artifacts(r for r in bundles.values() if gone and r.readable and not self._doomed(r))
         gone += [layout.artifact_path(sha256) for sha256 in self._artifacts - needed] if gone else []
+        for commit in {receipt.commit or "" for receipt in self._choice.receipts}:
+            for sha256 in store.disclosed(commit, [tree]):
+                gone += [f"{layout.disclosed_folder(commit)}/{sha256}", layout.artifact_path(sha256)]
         return trees.edit(tree, dict.fromkeys(gone))
 
     def _rewritten(self, among: Iterable[str], marked: Iterable[str]) -> dict[str, str]:

@@ -42,3 +42,8 @@ def artifact_path(sha256: str) -> str:
 def forgotten_path(name: str) -> str:
     """Marks a receipt or a session that must not be published there again."""
     return "forgotten/" + _fan_out(name)
+
+
+def disclosed_folder(commit: str) -> str:
+    """Lists the withheld documents that go with a commit's receipts. Each is an artifact too."""
+    return "disclosed/" + _fan_out(commit)

@@ -94,6 +94,10 @@ class Store:
             f"{top}/{path}": self.bundle(version.id) for top in found for path, version in found[top].items()
         }
 
+    def disclosed(self, commit: str, roots: Iterable[str]) -> set[str]:
+        names = (name for root in roots for name in self.trees.listing(root, layout.disclosed_folder(commit)))
+        return {name.decode(errors="replace") for name in names}
+
     def has_folder(self, top: str) -> bool:
         return any(self.trees.folder(root, top) != EMPTY_TREE for root in self._order)
 

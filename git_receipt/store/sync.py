@@ -19,6 +19,7 @@ class Outgoing(NamedTuple):
 
     receipts: list[Receipt]
     notes: dict[str, list[bytes]]
+    disclosed: dict[str, dict[str, bytes]]
 
 
 class Sync:
@@ -69,6 +70,7 @@ class Sync:
         there = store.roots_under(self.logs)
         receipts: dict[Receipt, None] = {}
         lines: dict[str, list[bytes]] = {}
+        disclosed: dict[str, dict[str, bytes]] = {}
         for commit in commits:
             noted = notes.read(store.trees, store.tree(self.notes), commit)
             for receipt in store.attached(commit):
@@ -85,9 +87,13 @@ class Sync:
                     continue
                 if not published:
                     receipts[receipt] = None
+                if names := store.disclosed(commit, store.roots_under(layout.SPARE)) - store.disclosed(
+                    commit, there
+                ):
+                    disclosed[commit] = {sha256: store.artifact(sha256) for sha256 in sorted(names)}
                 if receipt.raw not in noted:
                     lines.setdefault(commit, []).append(receipt.raw)
-        return Outgoing(list(receipts), lines)
+        return Outgoing(list(receipts), lines, disclosed)
 
     def _forgotten(self, receipt: Receipt) -> bool:
         paths = [
@@ -98,7 +104,7 @@ class Sync:
 
     def _stale(self, commits: list[str]) -> bool:
         """Whether to fetch before the first try. Skipping it saves a connection on most pushes."""
-        receipts, lines = self.outgoing(commits)
+        receipts, lines, _ = self.outgoing(commits)
         # Someone else's receipt may have been forgotten there since.
         return bool(receipts or lines) and (
             self.notes not in self.store.refs or not all(map(self.store.sealed_here, receipts))
@@ -109,8 +115,8 @@ class Sync:
         for attempt in refs.attempts(f"{transport.without_credentials(self.remote)}", tries=80):
             if attempt or (not self.fetched and self._stale(commits)):
                 self.fetch()
-            receipts, lines = self.outgoing(commits, accept)
-            updates = self._commits(receipts, lines if with_notes else {})
+            receipts, lines, disclosed = self.outgoing(commits, accept)
+            updates = self._commits(Outgoing(receipts, lines if with_notes else {}, disclosed))
             refspecs = [f"{tip}:{ref}" for ref, (_, tip) in updates.items()]
             refused = transport.push(self.repo, self.remote, refspecs) if refspecs else {}
             known = self.store.refs
@@ -139,13 +145,14 @@ class Sync:
     def tracking(self, ref: str) -> str:
         return self.notes if ref == layout.NOTES else self.logs + ref.removeprefix(layout.RECEIPTS)
 
-    def _commits(self, receipts: list[Receipt], lines: dict[str, list[bytes]]) -> dict[str, tuple[str, str]]:
+    def _commits(self, outgoing: Outgoing) -> dict[str, tuple[str, str]]:
         """For each remote ref: the ref that tracks it here, and its next commit."""
         store, writer = self.store, self.writer
+        receipts, lines, disclosed = outgoing
         updates = {}
-        if receipts:
+        if receipts or disclosed:
             ours = self.tracking(self.log)
-            tree = writer.with_receipts(store.tree(ours), receipts)
+            tree = writer.with_receipts(store.tree(ours), receipts, disclosed)
             updates[self.log] = (ours, writer.commit(tree, store.refs.get(ours)))
         if lines:
             tree = writer.with_notes(store.tree(self.notes), lines)

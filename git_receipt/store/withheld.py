@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import msgspec
-
 from git_receipt.evidence import canonical
 from git_receipt.evidence.canonical import Data
 from git_receipt.evidence.manifest import Artifact
@@ -18,16 +16,27 @@ class Salted(Data, frozen=True):
     salt: str
 
 
+def _document(content: object, salt: str = "") -> bytes:
+    return canonical.encode_plain(Salted(content, salt or os.urandom(16).hex()))
+
+
+def content_of(document: bytes) -> object:
+    return canonical.parse(document, Salted, "a withheld document").content
+
+
 class Withheld:
     def __init__(self, repo: Repo, session: str) -> None:
         self.path: Path = files.state_dir(repo) / "withheld" / session
 
     def keep(self, name: str, content: object) -> Artifact:
-        document = canonical.encode_plain(Salted(content, os.urandom(16).hex()))
+        document = _document(content)
+        self.append([document])
+        return Artifact(name, canonical.digest(document), "application/json", len(document), "withheld")
+
+    def append(self, documents: list[bytes]) -> None:
         with files.open_private(self.path) as file:
             files.last_line(file)
-            files.append(file, document + b"\n")
-        return Artifact(name, canonical.digest(document), "application/json", len(document), "withheld")
+            files.append(file, b"\n".join([*documents, b""]))
 
     def documents(self) -> dict[str, bytes]:
         lines = self.path.read_bytes().split(b"\n")[:-1] if self.path.exists() else []
@@ -35,4 +44,21 @@ class Withheld:
 
     def content(self, sha256: str) -> object | None:
         document = self.documents().get(sha256)
-        return msgspec.json.decode(document, type=Salted).content if document else None
+        return content_of(document) if document else None
+
+
+class Batch:
+    """Many documents for the price of one write."""
+
+    def __init__(self, withheld: Withheld) -> None:
+        self._withheld = withheld
+        self._documents: list[bytes] = []
+
+    def keep(self, content: object, salt: str = "") -> str:
+        self._documents.append(_document(content, salt))
+        return canonical.digest(self._documents[-1])
+
+    def save(self) -> None:
+        if self._documents:
+            self._withheld.append(self._documents)
+            self._documents = []

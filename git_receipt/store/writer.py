@@ -11,6 +11,9 @@ from git_receipt.git.trees import Trees
 from git_receipt.store import layout, marks, notes
 from git_receipt.store.reader import Store
 
+# For each commit, documents by their digest.
+Disclosed = Mapping[str, Mapping[str, bytes]]
+
 
 class Writer:
     def __init__(self, store: Store) -> None:
@@ -19,7 +22,7 @@ class Writer:
         # Its own handle: one that borrows a session's objects would take them for already written.
         self.trees = Trees(Objects(store.repo, durable=True))
 
-    def with_receipts(self, tree: str, receipts: Iterable[Receipt]) -> str:
+    def with_receipts(self, tree: str, receipts: Iterable[Receipt], disclosed: Disclosed) -> str:
         """`tree` with these receipts, and their artifacts."""
         edits: dict[str, Version | None] = {}
 
@@ -43,6 +46,11 @@ class Writer:
             for artifact in receipt.manifest.artifacts:
                 if artifact.redaction == "public":
                     copy(receipt, artifact.sha256)
+        for commit, documents in disclosed.items():
+            for sha256, document in documents.items():
+                edits[layout.artifact_path(sha256)] = edits[f"{layout.disclosed_folder(commit)}/{sha256}"] = (
+                    blob(document)
+                )
         return self.trees.edit(tree, edits)
 
     def with_notes(self, tree: str, lines: Mapping[str, Iterable[bytes]]) -> str:
@@ -59,30 +67,37 @@ class Writer:
         known = [parent for parent in parents if parent and self.trees.objects.is_commit(parent)]
         return self.trees.objects.write_commit(tree, known, message)
 
-    def add(self, receipts: list[Receipt], noted: Mapping[str, Iterable[bytes]] | None = None) -> None:
+    def add(
+        self,
+        receipts: list[Receipt],
+        noted: Mapping[str, Iterable[bytes]] | None = None,
+        disclosed: Disclosed | None = None,
+    ) -> None:
         """Stores receipts with their notes, and any further notes, in one ref transaction."""
         lines = {commit: list(bundles) for commit, bundles in (noted or {}).items()}
         for receipt in receipts:
             lines.setdefault(receipt.commit or "", []).append(receipt.raw)
-        marks.UNPUBLISHED.add(self.repo, lines)
+        marks.UNPUBLISHED.add(self.repo, [*lines, *(disclosed or ())])
         marks.UNSIGNED.add(self.repo, (r.commit for r in receipts if r.commit and not r.signed))
         for _ in refs.attempts(layout.NOTES):
             known = self.store.refs
-            updates = self._local_updates(receipts) if receipts else {}
+            updates = self._local_updates(receipts, disclosed or {}) if receipts or disclosed else {}
             tree = self.with_notes(self.store.tree(layout.NOTES), lines)
             if tree != self.store.tree(layout.NOTES):
                 updates[layout.NOTES] = (known.get(layout.NOTES), self.commit(tree, known.get(layout.NOTES)))
             if self.swap(updates):
                 return
 
-    def _local_updates(self, receipts: list[Receipt]) -> dict[str, tuple[str | None, str | None]]:
+    def _local_updates(
+        self, receipts: list[Receipt], disclosed: Disclosed
+    ) -> dict[str, tuple[str | None, str | None]]:
         known = self.store.refs
         # Named at random, so that plain git can push several clones' refs to one remote.
         spare = next(
             (ref for ref in known if ref.startswith(layout.SPARE)), layout.SPARE + os.urandom(6).hex()
         )
         local = layout.LOCAL + spare.removeprefix(layout.SPARE)
-        tip = self.commit(self.with_receipts(self.store.tree(spare), receipts), known.get(spare))
+        tip = self.commit(self.with_receipts(self.store.tree(spare), receipts, disclosed), known.get(spare))
         return {spare: (known.get(spare), tip), local: (known.get(local), tip)}
 
     def swap(self, updates: Mapping[str, tuple[str | None, str | None]]) -> bool:

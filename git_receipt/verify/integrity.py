@@ -28,7 +28,7 @@ class Integrity:
         for artifact in manifest.artifacts:
             if artifact.redaction == "public":
                 receipt.artifact(artifact.sha256)
-        changes = receipt.patch.changes
+        _, changes = receipt.names, receipt.patch.changes
         if changes != in_order(changes) or len({change.path for change in changes}) != len(changes):
             raise BadEvidence("malformed", "the patch's paths are out of order or repeated")
         chains = {session.id: self.chain(receipt, session) for session in manifest.sessions}

@@ -1,5 +1,7 @@
 """Turns `REV` or `A..B` into verdicts, fetching receipts once if some are lacking."""
 
+from collections.abc import Iterable
+
 from git_receipt.errors import GitError, ReceiptError
 from git_receipt.match.clone import Clone
 from git_receipt.store import remotes
@@ -47,6 +49,12 @@ def verify(clone: Clone, commits: list[str], policy: str | None = None) -> tuple
             verifier = Verifier(clone, policy)
             verdicts = verifier.commits(commits)
     return verifier, verdicts
+
+
+def fetch_for(clone: Clone, commits: Iterable[str]) -> None:
+    """For views over history. If the remote cannot be reached, they show what is here."""
+    if not all(map(clone.store.attached, commits)):
+        _fetch(clone)
 
 
 def _fetch(clone: Clone) -> GitError | None:

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from git_receipt.evidence.manifest import Tested
+from git_receipt.errors import MissingObject
+from git_receipt.evidence.manifest import Coverage, Tested
 from git_receipt.evidence.patch import Origin, difference
 from git_receipt.evidence.receipt import Receipt
+from git_receipt.git.objects import EMPTY_TREE
 from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
 from git_receipt.policy.model import FILE, Policy, Signer
@@ -58,6 +60,33 @@ class Verifier:
             else:
                 verdicts[commit] = self.tip(commit, verdicts)
         return list(verdicts.values())
+
+    def cover(self, commit: str) -> Cover:
+        """For views over history, where a commit that cannot be judged is just not covered."""
+        try:
+            return next(self.covers.candidates(commit))
+        except MissingObject:
+            return self.covers.uncovered(Target(commit, None, EMPTY_TREE, EMPTY_TREE, {}))
+
+    def statements(self, cover: Cover) -> list[Receipt]:
+        """The cover's receipts, and the trusted addenda that go on from them."""
+        store, commit = self.clone.store, cover.target.commit
+        subjects = dict.fromkeys([*(r.commit for r in cover.receipts if r.readable), commit])
+        later = [r for subject in subjects if subject for r in reversed(store.about(subject, "addendum"))]
+        trusted = {r.id: r for r in later if self.auditor.audit([r], commit).passed}
+        return [*(r for r in cover.receipts if r.readable), *trusted.values()]
+
+    def _coverage(self, cover: Cover) -> Coverage | None:
+        """A session's last word stands: a log can be read after the commit was made."""
+        bearing = (
+            r
+            for r in self.statements(cover)
+            if r in cover.receipts or any(s.share for s in r.manifest.sessions)
+        )
+        latest = {r.manifest.sessions[0].id: r.manifest.coverage for r in bearing}.values()
+        levels = {coverage.level for coverage in latest}
+        reasons = tuple(dict.fromkeys(reason for coverage in latest for reason in coverage.reasons))
+        return Coverage(levels.pop() if len(levels) == 1 else "partial", reasons) if latest else None
 
     def tip(self, commit: str, earlier: dict[str, Verdict]) -> Verdict:
         policy = self._requirements(commit)
@@ -151,7 +180,7 @@ class Verifier:
             if layers.schema.status == "pass"
             else (),
             vouched=tuple(vouch for vouch, _ in vouches),
-            coverage=readable[-1].manifest.coverage if readable else None,
+            coverage=self._coverage(cover),
             layers=layers,
             files=files,
         )

@@ -1,10 +1,9 @@
 from collections.abc import Sequence
 
 from git_receipt.cli.output import warn
-from git_receipt.cli.sealing import announce
+from git_receipt.cli.sealing import announce, sealing
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
-from git_receipt.record.sealing.catch_up import sealing
 
 
 def run(repo: Repo, args: Sequence[str]) -> bool:

@@ -3,7 +3,7 @@ import sys
 from collections.abc import Sequence
 
 from git_receipt.cli.output import complain, warn
-from git_receipt.cli.sealing import announce
+from git_receipt.cli.sealing import announce, sealing
 from git_receipt.cli.signing import sign_waiting
 from git_receipt.errors import ReceiptError
 from git_receipt.git import pushing
@@ -14,7 +14,6 @@ from git_receipt.git.transport import without_credentials
 from git_receipt.match.clone import Clone
 from git_receipt.policy.recording import for_recording, own_name
 from git_receipt.record import publish
-from git_receipt.record.sealing.catch_up import sealing
 from git_receipt.report import advice
 from git_receipt.report.text import plural
 from git_receipt.store import layout, remotes
@@ -39,7 +38,7 @@ def run(repo: Repo, args: Sequence[str]) -> bool:
 
 
 def before_push(repo: Repo, push: Push | None, name: str, url: str, updates: list[Update]) -> bool:
-    repo.timeout = float(repo.config.get("receipt.timeout", _SECONDS))
+    repo.timeout = repo.number("receipt.timeout", _SECONDS)
     clone = Clone(repo)
     code = [
         u for u in updates if u.new != ZERO and not u.remote_ref.startswith(("refs/receipts", "refs/notes/"))

@@ -24,6 +24,8 @@ class Accountant:
 
     def account(self, target: Target, occasion: Occasion, merging: str | None = None) -> Account:
         known, foreign, session = self._known, self._foreign, occasion.session
+        if session:
+            self._clone.objects.borrow(session.objects)
         tips = [*occasion.rewrote, *occasion.resets, *foreign.abandoned, *foreign.branches]
         others = [c for c in foreign.touching(target, tips, [merging]) if c not in occasion.later]
         twins = foreign.twins(target.commit, others)

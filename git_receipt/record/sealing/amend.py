@@ -29,7 +29,9 @@ def amend(sealer: Sealer, commit: str) -> int | None:
     used = list(dict.fromkeys([*account.found.used, *account.meant, *filter(None, [own])]))
     everything: dict[str, Origin] = dict.fromkeys(outside, "outside")
     patch = Patch(draft.changes(sealer.clone, target, everything | origins), dropped=dropped)
-    sealer.keep(sealer.evidence(target, used, session), patch, session)
+    evidence = sealer.evidence(target, used, session)
+    evidence.watching = None
+    sealer.keep(evidence, patch, session)
     touched = (s for s in sealer.stopped if s.stopped and not s.stopped.settled.isdisjoint(target.diff))
     sealer.finished += [*used, *touched]
     return len(outside) + dropped

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from git_receipt.errors import BadEvidence, MissingObject
 from git_receipt.evidence.events import GitTransition
 from git_receipt.git.reflog import Entry
 from git_receipt.match.clone import Clone
@@ -10,7 +11,7 @@ from git_receipt.record import progress
 from git_receipt.record.progress import Progress
 from git_receipt.record.sealing.occasion import Occasion
 from git_receipt.record.sealing.sealer import Sealer
-from git_receipt.record.session import Session, writing
+from git_receipt.record.session import Session, note_failure, writing
 from git_receipt.record.stopped import worktree_name
 
 _UNEXAMINED = 300
@@ -44,8 +45,12 @@ def _catch_up(sealer: Sealer, again: Sequence[str]) -> None:
     unfinished = []
 
     def seal(commit: str, occasion: Occasion) -> None:
-        if sealer.seal(commit, occasion):
-            unfinished.append(commit)
+        try:
+            if sealer.seal(commit, occasion):
+                unfinished.append(commit)
+        except (MissingObject, BadEvidence) as error:
+            # Trying again would fail again, and hold up every later commit.
+            note_failure(repo, f"cannot seal {commit[:7]}: {error}")
 
     for commit in before.unfinished if made or unlogged else ():
         if any(history.contains(tip, commit) for tip in sealer.tips):

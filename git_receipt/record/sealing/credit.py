@@ -8,17 +8,15 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from git_receipt.errors import MissingObject
-from git_receipt.evidence.patch import Diff, Origin, Pair, Version, combine
+from git_receipt.evidence.patch import Diff, Origin, Pair, combine
 from git_receipt.git import merge
 from git_receipt.git.objects import EMPTY_BLOB
 from git_receipt.match.compare import Target
+from git_receipt.match.lines import text
 from git_receipt.match.replay import CONFLICT
 from git_receipt.record.sealing.inherit import Heir, Inheritance, spans
 from git_receipt.record.sealing.sources import Source, Sources
 from git_receipt.record.session import Session
-
-_TEXT_BYTES = 8 << 20
 
 
 class Suspects(NamedTuple):
@@ -165,7 +163,7 @@ class Credit:
         """What a change does, in a form that survives a move to another base."""
         old, new = pair
         marks = {b"mode " + new.mode.encode()} if old and new and old.mode != new.mode else set()
-        before, after = self._text(old), self._text(new)
+        before, after = text(self._clone.objects, old), text(self._clone.objects, new)
         if before is None or after is None:
             return frozenset(marks | {b"id " + (new.id.encode() if new else b"")})
         added, removed = set(), set()
@@ -179,17 +177,3 @@ class Credit:
         lines = added | removed
         wordy = {line for line in lines if line[1:].strip(b" \t\r\n{}()[];,\"'#/*-=")}
         return frozenset(marks | (wordy or lines) or {b"created" if new else b"deleted"})
-
-    def _text(self, version: Version | None) -> bytes | None:
-        objects = self._clone.objects
-        if version is None:
-            return b""
-        try:
-            data = (
-                objects.read(version.id)
-                if version.is_file and objects.size(version.id) <= _TEXT_BYTES
-                else None
-            )
-        except MissingObject:
-            return None
-        return None if data is None or b"\0" in data[:8000] else data

@@ -10,7 +10,6 @@ from git_receipt.evidence import canonical, cost
 from git_receipt.evidence.baseline import Baseline
 from git_receipt.evidence.manifest import (
     Artifact,
-    Coverage,
     Kind,
     Manifest,
     Repository,
@@ -22,11 +21,10 @@ from git_receipt.evidence.patch import Change, Origin, Patch, in_order
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
+from git_receipt.record.sealing.attribution import attributed
 from git_receipt.record.sealing.evidence import Evidence
 from git_receipt.record.sealing.lineage import Lineage
 from git_receipt.signing import signer
-
-NO_AGENT = "no-agent-events"
 
 
 class Draft(NamedTuple):
@@ -85,6 +83,15 @@ def sign(evidence: Evidence, lineage: Lineage, patch: Patch | None, kind: Kind =
         replace(p.session, baseline=artifact("baseline", _public(clone, p.baseline, target, lineage.head)))
         for p in parts
     )
+    trees = (target.tree, target.parent_tree)
+    names = [
+        n
+        for n in evidence.names
+        if not target.commit or any(clone.trees.file(tree, n.content) for tree in trees)
+    ]
+    names_id = artifact("names", names) if names else None
+    if patch:
+        patch = attributed(clone, patch, target, evidence.sources, evidence.watching)
     patch_id = artifact("patch", patch) if patch else None
     cited = [
         *made,
@@ -104,12 +111,13 @@ def sign(evidence: Evidence, lineage: Lineage, patch: Patch | None, kind: Kind =
         fork=fork,
         previous=lineage.previous(target.parent, fork, kind),
         patch=patch_id,
+        names=names_id,
         sessions=sessions,
         inherits=tuple(evidence.inherits),
         gates=gates,
         artifacts=tuple(listed[sha256] for sha256 in dict.fromkeys(cited)),
-        coverage=Coverage("unavailable", tuple(dict.fromkeys([NO_AGENT, *evidence.gaps]))),
-        cost=cost.of(sessions, read),
+        coverage=evidence.coverage,
+        cost=cost.of(sessions, read, evidence.counted),
     )
     raw = clone.objects.commit(target.commit).raw if target.commit else clone.objects.read(target.tree)
     statement = Statement(subject=(Subject.of(target.commit, target.tree, raw),), predicate=manifest)

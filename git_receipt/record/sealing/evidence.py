@@ -7,15 +7,17 @@ from msgspec.structs import replace
 
 from git_receipt.evidence import manifest
 from git_receipt.evidence.baseline import Baseline
-from git_receipt.evidence.manifest import Artifact, GateRun, Inherited, Tested
+from git_receipt.evidence.manifest import Artifact, Coverage, GateRun, Inherited, Name, Tested
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.match.compare import Target
+from git_receipt.record import names
 from git_receipt.record.sealing import tested
 from git_receipt.record.sealing.sources import Source, Sources
 from git_receipt.record.session import Session
 from git_receipt.verify.gates import weakest
 
 SEGMENT_TYPE = "application/jsonl"
+NO_AGENT = "no-agent-events"
 
 
 class Part(NamedTuple):
@@ -30,6 +32,11 @@ class Evidence:
         self.artifacts: dict[str, Artifact] = {}
         self.inherits: dict[Inherited, None] = {}
         self.gaps: dict[str, None] = {}
+        self.names: dict[Name, None] = {}
+        self.saw_agent = False
+        # What the lines are attributed from.
+        self.sources: list[Source] = []
+        self.watching: Session | None = None
         self._gates: dict[tuple[str, int], GateRun] = {}
 
     def _add(self, part: Part, artifacts: Iterable[Artifact]) -> None:
@@ -50,7 +57,11 @@ class Evidence:
             Part(entry, start.baseline),
             [start.detail, Artifact("events", cut.segment, SEGMENT_TYPE, cut.size, "public")],
         )
-        self.gaps |= dict.fromkeys(tally.gaps)
+        self.gaps |= dict.fromkeys(
+            [*tally.gaps, *([] if tally.agents or start.baseline.dirty_count is None else [NO_AGENT])]
+        )
+        self.saw_agent |= bool(tally.agents)
+        self.names |= dict.fromkeys(names.of_session(session).values())
         self._clone.objects.borrow(session.objects)
         runs = session.runs()
         products = {path: pair for run in runs for path, pair in run.products.items()}
@@ -67,6 +78,7 @@ class Evidence:
             self._gates[run.session, run.sequence] = run
 
     def _add_receipt(self, receipt: Receipt, share: bool) -> None:
+        self.names |= dict.fromkeys(receipt.names)
         for session in receipt.manifest.sessions:
             entry = session if share else replace(session, share=())
             self._add(Part(entry, receipt.baseline(session)), receipt.manifest.artifacts)
@@ -75,6 +87,7 @@ class Evidence:
         receipt, store = source.receipt, self._clone.store
         if receipt is None:
             return
+        self.sources.append(source)
         # Of the pieces of a split, only the first bears the cost.
         siblings = store.about(previous, "change") if previous else []
         first = not any(link.receipt == receipt.id for other in siblings for link in other.manifest.inherits)
@@ -82,9 +95,12 @@ class Evidence:
         own = source.stopped is not None or store.sealed_here(receipt)
         self.inherits[Inherited(receipt.id, None if own else self.known.signer(receipt))] = None
         self.inherits |= dict.fromkeys(link for link in receipt.manifest.inherits if link.signer)
-        self.gaps |= dict.fromkeys(receipt.manifest.coverage.reasons)
+        coverage = receipt.manifest.coverage
+        # A stopped session may have had a log imported since.
+        self.gaps |= dict.fromkeys(r for r in coverage.reasons if r != NO_AGENT or not source.stopped)
+        self.saw_agent |= coverage.level != "unavailable"
         for session in source.stopped.sessions if source.stopped else ():
-            self.add_session(Session(self._clone.repo, session), share=False)
+            self.add_session(Session(self._clone.repo, session), share=first)
         if receipt.commit:
             self.add_gates_of(receipt.commit, stale_too=True, share=first)
 
@@ -103,6 +119,17 @@ class Evidence:
                 self._add_receipt(statement, share and statement.manifest.kind == "addendum")
             for run in statement.manifest.gates:
                 self.add_gate(replace(run, tested=weakest(run.tested, relation)))
+
+    @property
+    def coverage(self) -> Coverage:
+        if not self.saw_agent:
+            return Coverage("unavailable", tuple(dict.fromkeys([NO_AGENT, *self.gaps])))
+        return Coverage("partial" if self.gaps else "full", tuple(self.gaps))
+
+    @property
+    def counted(self) -> bool:
+        """Whether every request of the agents is in the chains."""
+        return self.saw_agent and not any(reason.startswith("log-") for reason in self.gaps)
 
     @property
     def gates(self) -> tuple[GateRun, ...]:

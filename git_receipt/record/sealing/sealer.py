@@ -13,9 +13,11 @@ from git_receipt.git.objects import EMPTY_TREE
 from git_receipt.git.reflog import Reflog
 from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
+from git_receipt.record import disclose
 from git_receipt.record import stopped as stopped_patches
 from git_receipt.record.sealing import draft
 from git_receipt.record.sealing.account import Account, Accountant
+from git_receipt.record.sealing.attribution import FileHistory
 from git_receipt.record.sealing.evidence import Evidence
 from git_receipt.record.sealing.foreign import Foreign
 from git_receipt.record.sealing.lineage import Lineage
@@ -24,6 +26,7 @@ from git_receipt.record.sealing.occasion import Occasion
 from git_receipt.record.sealing.sources import Source, Sources
 from git_receipt.record.session import Session, staged_dir
 from git_receipt.record.stopped import Step
+from git_receipt.record.timeline import Timeline
 from git_receipt.store import marks
 from git_receipt.store.withheld import Withheld
 from git_receipt.store.writer import Writer
@@ -73,6 +76,14 @@ class Sealer:
                 self.seal_merge(commit, occasion, None)
             return False
         target = Target.of(self.clone.trees, commit)
+        session = occasion.session
+        if (
+            session
+            and session.tally.automatic
+            and not FileHistory(self.clone, session, target).changed_in_turn()
+        ):
+            # Nobody asked for this session, so it claims only commits that an agent had a hand in.
+            occasion = occasion._replace(session=None)
         account = self.accountant.account(target, occasion)
         found = account.found
         explained = found.origins.keys() >= target.diff.keys()
@@ -140,6 +151,7 @@ class Sealer:
         evidence = Evidence(self.known, target)
         if session:
             evidence.add_session(session, share=True)
+            evidence.watching = session
         previous = self.lineage.previous(target.parent, None) if used else None
         for source in used:
             evidence.add_source(source, previous)
@@ -185,10 +197,16 @@ class Sealer:
         self, evidence: Evidence, patch: Patch | None, session: Session | None = None, kind: Kind = "change"
     ) -> None:
         receipt = draft.sign(evidence, self.lineage, patch, kind).receipt
-        self._writer.add([receipt])
+        publish = any(part.baseline.capture.commands == "publish" for part in evidence.parts.values())
+        publish = publish and self.known.policy.capture.commands == "publish"
+        commands = disclose.documents(self.repo, [receipt], output=False) if publish else {}
+        self._writer.add([receipt], disclosed={receipt.commit or "": commands})
         self.sealed.append(self.clone.store.receipt(receipt.raw))
         if session and session.id in evidence.parts:
-            session.update(shared=evidence.parts[session.id].session.count, commit=receipt.commit)
+            shared, in_turn = evidence.parts[session.id].session.count, bool(Timeline(session).turns())
+            session.update(
+                shared=shared, commit=receipt.commit, moments_sealed=session.tally.moments, unclosed=in_turn
+            )
         staged = staged_dir(self.repo)
         for entry in receipt.manifest.sessions:
             for segment in segments(entry.events, receipt.read):

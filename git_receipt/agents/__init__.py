@@ -1,0 +1,1 @@
+"""Coding agents: their hooks and logs, turned into one kind of events."""

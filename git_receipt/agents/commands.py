@@ -1,0 +1,143 @@
+"""What may be said in public about a shell command: known programs and subcommands, and risk labels.
+
+Every word that comes out is from the tables here, never from the command. The labels are hints for a
+reviewer: a script, or a command written to mislead, gets past them.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from git_receipt.evidence.events import Risk
+
+_PACKAGES = (
+    "install add remove uninstall update upgrade sync lock publish run test build exec ci init list audit"
+)
+_SUBCOMMANDS = {
+    program: frozenset(words.split())
+    for programs, words in {
+        "git": "add am apply blame branch checkout cherry-pick clean clone commit config diff fetch grep init log merge mv "
+        "pull push rebase receipt remote reset restore revert rm show stash status submodule switch tag worktree",
+        "npm pnpm yarn bun pip pipx uv poetry gem bundle composer brew apt apt-get dnf yum apk conda": _PACKAGES
+        + " pip push",
+        "cargo go dotnet mvn gradle": _PACKAGES + " check clippy fmt vet get mod deploy",
+        "docker podman": "build run exec pull push rm rmi compose login system",
+        "gh glab": "pr mr issue release repo api auth run",
+        "kubectl helm terraform": "apply get delete describe exec logs plan destroy install upgrade uninstall init",
+        "twine": "upload check",
+    }.items()
+    for program in programs.split()
+}
+_PLAIN = """awk aws az base64 bash cat cd chmod chown cmake cp curl cut dd deno diff doas echo env eslint eval find gcc gcloud grep
+    head java jest jq kill killall
+    ln ls make mkdir mkfs mv mypy mysql nc node npx perl pkill printenv printf psql
+    pwd pytest python rg rm rmdir
+    rsync ruby ruff rustc scp sed sh shred sleep sort ssh su sudo tail tar tee test touch tox tr truncate
+    tsc uniq unzip uvx vitest wc wget which xargs zsh"""
+_KNOWN = frozenset(_PLAIN.split()) | _SUBCOMMANDS.keys()
+_WRAPPERS = frozenset(
+    [
+        "sudo",
+        "doas",
+        "env",
+        "time",
+        "timeout",
+        "nohup",
+        "nice",
+        "xargs",
+        "command",
+        "exec",
+        "if",
+        "then",
+        "else",
+        "do",
+        "while",
+        "!",
+        "{",
+    ]
+)
+_TAKES_VALUE = frozenset(["-C", "-c", "-u", "-g", "-n", "--git-dir", "--work-tree", "--prefix"])
+
+# Each is matched against one simple command: the program, its subcommand, then the rest.
+_RISKS: dict[Risk, re.Pattern[str]] = {
+    "destructive": re.compile(
+        r"(?:rm|rmdir|shred|dd|mkfs|truncate|killall|pkill)\b|find .* -delete|git (?:clean|restore|rm)\b"
+        r"|git (?:reset .*--hard|checkout .*(?:-- |-f\b|\.$)|push .*(?:-f\b|--force|--delete|\+\w)"
+        r"|branch .*-D|stash .*(?:drop|clear))"
+        r"|(?:docker|podman) (?:rmi?|system)\b|(?:kubectl|helm|terraform) (?:delete|destroy|uninstall)"
+        r"|(?:psql|mysql) .*(?i:drop |truncate )"
+    ),
+    "network": re.compile(
+        r"(?:curl|wget|ssh|scp|rsync|nc|gh|glab|aws|az|gcloud|kubectl)\b|(?:git|docker|podman) (?:clone|fetch|pull|push)\b"
+    ),
+    "privilege": re.compile(
+        r"(?:sudo|doas|su|chown)\b|chmod .*(?:777|[+=]\w*s|\b[42][0-7]{3})|(?:docker|podman) .*--privileged"
+    ),
+    "install": re.compile(
+        r"(?:npx|uvx)\b|(?!git|kubectl|terraform)\S+ (?:install|add|ci|sync|upgrade|update|pip install)\b|go get"
+    ),
+    "publish": re.compile(
+        r"\S+ (?:push|publish|upload|deploy)\b|(?:gh|glab) (?:release|[pm]r (?:create|merge))|(?:kubectl|terraform) apply"
+    ),
+    "reads-secrets": re.compile(
+        r"(?:printenv|env$|gh auth token)|.*(?:\.env\b(?!\.(?:example|sample))|\.ssh/|id_(?:rsa|ed25519|ecdsa)|\.pem\b"
+        r"|\.netrc|\.npmrc|\.pypirc"
+        r"|\.aws/|\.kube/config|/etc/shadow|\.git-credentials|git-receipt/keys|\$\{?\w*(?:TOKEN|SECRET|PASSWORD|API_KEY))"
+    ),
+}
+_HEREDOC = re.compile(r"""<<-?\s*\\?['"]?(\w+)['"]?([^\n]*)\n.*?(?:^\s*\1$|\Z)""", re.DOTALL | re.MULTILINE)
+_TOKEN = re.compile(
+    r"""\d*>&\d|&>|\$\(|[;&|()`\n]|(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$(?!\()|[^\s;&|()`'"\\$])+""", re.DOTALL
+)
+_SEPARATORS = frozenset([";", "&", "|", "(", ")", "`", "\n", "$("])
+_CHARACTERS = 20_000
+_PROGRAMS = 12
+
+
+class Summary(NamedTuple):
+    programs: tuple[str, ...]
+    risks: tuple[Risk, ...]
+
+
+def _simple(script: str) -> Iterator[list[str]]:
+    words: list[str] = []
+    for token in [*_TOKEN.findall(script), ";"]:
+        if token not in _SEPARATORS:
+            words.append(token[1:-1] if token[0] == token[-1] and token[0] in "'\"" else token)
+        elif words:
+            yield words
+            words = []
+
+
+def _after_options(words: list[str]) -> list[str]:
+    while words and (words[0][:1] == "-" or "=" in words[0] or words[0][:1].isdigit()):
+        words = words[2 if words[0] in _TAKES_VALUE else 1 :]
+    return words
+
+
+def _calls(script: str, depth: int = 0) -> Iterator[tuple[str, list[str]]]:
+    """Each program, with its subcommand, and its other words."""
+    for words in _simple(script):
+        while words := _after_options(words):
+            program, rest = re.sub(r"[\d.]+$", "", words[0].rpartition("/")[2]), words[1:]
+            program = "base64" if program == "base" else program
+            if program == "python" and "-m" in rest[:-1] and rest[rest.index("-m") + 1] in _KNOWN:
+                words = rest[rest.index("-m") + 1 :]
+                continue
+            inner = _after_options(rest)
+            if inner and inner[0] in _SUBCOMMANDS.get(program, ()):
+                yield f"{program} {inner[0]}", inner[1:]
+            elif program in _KNOWN or program not in _WRAPPERS:
+                yield program if program in _KNOWN else "other", rest
+            if program in ("sh", "bash", "zsh") and len(rest) > 1 and rest[0].endswith("c") and depth < 3:
+                yield from _calls(rest[1], depth + 1)
+            words = rest if program in _WRAPPERS else []
+
+
+@lru_cache(maxsize=256)
+def summarise(command: str) -> Summary:
+    calls = list(_calls(_HEREDOC.sub(r"\2", command[:_CHARACTERS])))
+    lines = [" ".join([program, *rest]) for program, rest in calls]
+    risks = tuple(risk for risk, rule in _RISKS.items() if any(map(rule.match, lines)))
+    return Summary(tuple(dict.fromkeys(program for program, _ in calls))[:_PROGRAMS], risks)

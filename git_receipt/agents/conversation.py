@@ -1,0 +1,71 @@
+"""What is remembered of one agent conversation between ingests, so that nothing counts twice."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from git_receipt.evidence import canonical
+from git_receipt.evidence.events import Decider, Tokens
+from git_receipt.git.repo import Repo
+from git_receipt.store import files
+
+# Enough for a log that lags its hooks, or that writes a message again.
+_REMEMBERED = 2_000
+
+
+class Call(msgspec.Struct, omit_defaults=True):
+    """One tool call, as hooks and log have each told of it so far. It holds no argument."""
+
+    name: str
+    shell: bool
+    ids: list[str] = []
+    # Salted digests of its arguments, as proposed and as sent.
+    forms: list[str] = []
+    # Who has reported which step, and which events are in the chain.
+    heard: list[str] = []
+    told: list[str] = []
+    asked: Decider | None = None
+    decision: tuple[bool, Decider] | None = None
+    outcome: Literal["ok", "error", "background"] | None = None
+    exit_code: int | None = None
+    # The events to write once it is known to have run.
+    if_run: list[tuple[str, msgspec.Raw]] = []
+
+
+class Conversation(msgspec.Struct):
+    agent: str
+    salt: str
+    model: str | None = None
+    # Log records from before this time belong to work that was not recorded here.
+    since: str = ""
+    ended: bool = False
+    hooked: bool = False
+    log: str | None = None
+    # Bytes read of each log.
+    offsets: dict[str, int] = {}
+    memory: dict[str, Any] = {}
+    calls: list[Call] = []
+    requests: dict[str, Tokens] = {}
+    totals: dict[str, Tokens] = {}
+    seen: list[str] = []
+    # The spool files in the last save, in case a crash left them there.
+    spooled: list[str] = []
+
+
+def path(repo: Repo, session: str) -> Path:
+    return files.state_dir(repo) / "conversations" / canonical.digest(session.encode(errors="replace"))[:32]
+
+
+def trimmed(conversation: Conversation) -> Conversation:
+    def settled(call: Call) -> bool:
+        return (
+            "log finished" in call.heard
+            and call.outcome != "background"
+            and ("hook" in " ".join(call.heard) or not conversation.hooked)
+        )
+
+    calls = conversation.calls
+    kept = [call for call in calls[:-50] if not settled(call)][-_REMEMBERED:] + calls[-50:]
+    requests = dict(list(conversation.requests.items())[-_REMEMBERED // 10 :])
+    return msgspec.structs.replace(conversation, calls=kept, requests=requests, seen=conversation.seen[-100:])

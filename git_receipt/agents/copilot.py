@@ -1,0 +1,140 @@
+"""Copilot CLI, in both of its payload dialects. Its hooks give no call ids."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from git_receipt.agents import facts
+from git_receipt.agents.facts import Fact, Finished, Json, Tool
+from git_receipt.evidence.events import Decider, Tokens, ToolKind
+
+_KINDS: dict[str, ToolKind] = {
+    **dict.fromkeys(("bash", "Bash"), "shell"),
+    **dict.fromkeys(("view", "Read"), "read"),
+    **dict.fromkeys(("create", "edit", "Write", "Edit"), "write"),
+    **dict.fromkeys(("grep", "glob", "Grep", "Glob"), "search"),
+    **dict.fromkeys(("web_fetch", "WebFetch"), "web"),
+    **dict.fromkeys(("task", "Task", "Agent"), "subagent"),
+}
+_DECIDERS: dict[str, Decider] = {"human_response": "person", "unattended_fallback": "unattended"}
+_BACKGROUND = re.compile(
+    r"<command (?:started in background with shellId: (\w+)|with shellId: (\w+) is still running)[^<]*\Z"
+)
+
+
+def _tool(name: str, arguments: object) -> Tool:
+    return facts.tool(
+        _KINDS,
+        name,
+        msgspec.json.decode(arguments) if isinstance(arguments, str) and arguments[:1] == "{" else arguments,
+        "path",
+    )
+
+
+def from_hook(event: str, payload: Json) -> Iterator[Fact]:
+    event = event.lower()
+    if "tooluse" in event:
+        tool = _tool(
+            payload.get("toolName") or payload["tool_name"],
+            payload.get("toolArgs") or payload.get("tool_input"),
+        )
+        result = payload.get("toolResult") or payload.get("tool_result") or {}
+        text = str(result.get("textResultForLlm") or result.get("text_result_for_llm"))[-300:]
+        code = facts.number(re.search(r"completed with exit code (\d{1,3})>\Z", text))
+        if event == "pretooluse":
+            yield facts.Proposed(None, tool)
+        else:
+            yield Finished(
+                None,
+                tool,
+                "background" if _BACKGROUND.search(text) else "error" if code or not result else "ok",
+                code,
+            )
+    elif event in ("userpromptsubmitted", "userpromptsubmit"):
+        yield facts.TurnStart(payload["prompt"])
+    elif event in ("agentstop", "stop"):
+        yield facts.TurnEnd()
+    elif event in ("subagentstart", "subagentstop"):
+        yield facts.Subagent(str(payload.get("agentName")), event == "subagentstart")
+    elif event == "sessionstart":
+        yield facts.Began(payload.get("source") in ("new", "startup"))
+    elif event == "sessionend":
+        yield facts.Ended()
+
+
+def _complete(data: Json, memory: dict[str, Any]) -> Iterator[Fact]:
+    call, error = data["toolCallId"], data.get("error", {})
+    if error.get("code") == "denied":
+        yield facts.Decided(
+            call,
+            False,
+            "hook"
+            if "preToolUse hook" in error["message"]
+            else "rule"
+            if "rules" in error["message"]
+            else "unknown",
+        )
+    elif shell := _BACKGROUND.search(str(data.get("result", {}).get("content"))[-300:]):
+        memory[f"shell {shell[1] or shell[2]}"] = call
+        yield Finished(call, None, "background")
+    else:
+        code = data.get("shellExecution", {}).get("exitCode")
+        yield Finished(call, None, "ok" if data["success"] and not code else "error", code)
+
+
+def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
+    kind, data = record["type"], record["data"]
+    if kind == "session.usage_record":
+        usage = data["usage"]
+        tokens = Tokens(
+            usage["inputTokens"],
+            usage["outputTokens"],
+            usage.get("cacheReadTokens", 0),
+            usage.get("cacheWriteTokens", 0),
+        )
+        yield facts.Usage(record["id"], usage["model"], tokens)
+    # The client itself fetches a background command's output, with a call that no model made.
+    elif kind == "tool.execution_start" and "model" in data:
+        yield facts.Proposed(
+            data["toolCallId"], _tool(data["toolName"], data.get("arguments")), "parentToolCallId" in data
+        )
+    elif kind == "tool.execution_complete":
+        yield from _complete(data, memory)
+    elif kind == "permission.requested":
+        memory[data["requestId"]] = data["permissionRequest"].get("toolCallId")
+    elif kind == "permission.completed" and (
+        call := memory.pop(data["requestId"], None) or data.get("toolCallId")
+    ):
+        by = _DECIDERS.get(data.get("decisionSource", ""), "unknown")
+        yield facts.Decided(call, data["result"]["kind"].startswith("approved"), by)
+    elif kind == "system.notification" and (call := memory.pop(f"shell {data['kind'].get('shellId')}", None)):
+        code = data["kind"].get("exitCode")
+        yield Finished(call, None, "error" if code else "ok", code)
+
+
+def header(record: Json) -> facts.Header | None:
+    if record.get("type") != "session.start":
+        return None
+    return facts.Header(record["data"]["sessionId"], facts.started_in(record["data"]["context"]["cwd"]))
+
+
+ADAPTER = facts.Adapter(
+    name="copilot",
+    home_variable="COPILOT_HOME",
+    home_folder=".copilot",
+    settings="hooks/git-receipt.json",
+    events={
+        "userPromptSubmitted": "start",
+        "preToolUse": "call",
+        **dict.fromkeys(("postToolUse", "postToolUseFailure"), "result"),
+        **dict.fromkeys(("agentStop", "sessionEnd"), "end"),
+        **dict.fromkeys(("sessionStart", "subagentStart", "subagentStop"), "note"),
+    },
+    trust_step="Restart Copilot CLI.",
+    from_hook=from_hook,
+    from_log=from_log,
+    header=header,
+    log_pattern="session-state/*/events.jsonl",
+)

@@ -1,0 +1,122 @@
+"""What an adapter makes of a payload or a log record. Nothing here is stored as it is."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from git_receipt.evidence.events import Decider, Source, Tokens, ToolKind
+
+Json = dict[str, Any]
+# What the hook script does after spooling: `start` and `end` take a snapshot, and `call` does if no turn is open.
+Role = Literal["start", "end", "call", "result", "note"]
+
+
+class Tool(NamedTuple):
+    name: str
+    kind: ToolKind
+    arguments: object
+    command: str | None = None
+    paths: tuple[str, ...] = ()
+
+
+class Proposed(NamedTuple):
+    id: str | None
+    tool: Tool
+    by_subagent: bool = False
+    # The id is not the one that other reports of this call use.
+    alias: bool = False
+
+
+class Asked(NamedTuple):
+    """A decision was sought, on the newest call with this command. Who gives it, if it then runs."""
+
+    command: str | None
+    by: Decider
+
+
+class Decided(NamedTuple):
+    id: str | None
+    allow: bool
+    by: Decider
+
+
+class Finished(NamedTuple):
+    id: str | None
+    # The arguments that were really sent, where the client tells.
+    tool: Tool | None
+    outcome: Literal["ok", "error", "background"]
+    exit_code: int | None = None
+
+
+class Usage(NamedTuple):
+    # None for a running total of the whole conversation.
+    id: str | None
+    model: str
+    tokens: Tokens
+
+
+class TurnStart(NamedTuple):
+    prompt: str | None
+
+
+class TurnEnd(NamedTuple):
+    answer: str | None = None
+
+
+class Subagent(NamedTuple):
+    id: str
+    started: bool
+
+
+class Began(NamedTuple):
+    fresh: bool
+
+
+class Ended(NamedTuple):
+    pass
+
+
+Fact = Proposed | Asked | Decided | Finished | Usage | TurnStart | TurnEnd | Subagent | Began | Ended
+
+
+class Header(NamedTuple):
+    """Whose log a file is."""
+
+    session: str
+    # Whether the agent was working in a given worktree.
+    within: Callable[[Path], bool]
+
+
+class Adapter(NamedTuple):
+    name: Source
+    # The variable that moves the agent's folder, and its path from there or from HOME.
+    home_variable: str
+    home_folder: str
+    settings: str
+    events: dict[str, Role]
+    trust_step: str
+    from_hook: Callable[[str, Json], Iterable[Fact]]
+    # The second argument is the adapter's own memory of earlier records.
+    from_log: Callable[[Json, dict[str, Any]], Iterable[Fact]]
+    header: Callable[[Json], Header | None]
+    log_pattern: str
+    # A log's companions, to be read before it.
+    sublogs: Callable[[Path], Iterator[Path]] = lambda _: iter(())
+
+
+def started_in(folder: str) -> Callable[[Path], bool]:
+    return lambda worktree: Path(folder).resolve().is_relative_to(worktree)
+
+
+def tool(kinds: dict[str, ToolKind], name: str, arguments: object, path_key: str = "file_path") -> Tool:
+    kind = kinds.get(name, "mcp" if name.startswith("mcp_") else "other")
+    fields = arguments if isinstance(arguments, dict) else {}
+    path = fields.get(path_key) or fields.get("notebook_path")
+    command = str(fields["command"]) if kind == "shell" else None
+    return Tool(name, kind, arguments, command, (str(path),) if path and kind in ("read", "write") else ())
+
+
+def number(found: re.Match[str] | None) -> int | None:
+    """The first group of a match, if there was one."""
+    return int(found[1]) if found else None

@@ -1,0 +1,116 @@
+"""Gemini CLI. Its hooks give no call ids, and exit codes only as text."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from git_receipt.agents import facts
+from git_receipt.agents.facts import Fact, Finished, Json, Tool
+from git_receipt.evidence.canonical import digest
+from git_receipt.evidence.events import Tokens, ToolKind
+
+_KINDS: dict[str, ToolKind] = {
+    "run_shell_command": "shell",
+    "read_file": "read",
+    **dict.fromkeys(("write_file", "replace"), "write"),
+    **dict.fromkeys(("glob", "grep_search", "list_directory"), "search"),
+    **dict.fromkeys(("web_fetch", "google_web_search"), "web"),
+}
+# Only at the very end: the output before it can say anything.
+_ENDING = re.compile(
+    r"(?:\nExit Code: (\d{1,3}))?(\nSignal: \w+)?(?:\nBackground PIDs: .*)?"
+    r"\nProcess Group PGID: \d+\s*(?:</untrusted_context>)?\s*(?:\[System\] [^\n]*)?\Z"
+)
+
+
+def _finished(call: str | None, tool: Tool, text: object, failed: bool) -> Finished:
+    text = text if isinstance(text, str) and tool.kind == "shell" else ""
+    if re.match(r"(?:<untrusted_context>\n)?Command moved to background", text):
+        return Finished(call, tool, "background")
+    ending = _ENDING.search(text[-400:])
+    code = None if not ending or (ending[2] and not ending[1]) else int(ending[1] or 0)
+    return Finished(call, tool, "error" if failed or code else "ok", code)
+
+
+def from_hook(event: str, payload: Json) -> Iterator[Fact]:
+    if event in ("BeforeTool", "AfterTool"):
+        tool, response = (
+            facts.tool(_KINDS, payload["tool_name"], payload["tool_input"]),
+            payload.get("tool_response", {}),
+        )
+        yield (
+            facts.Proposed(None, tool)
+            if event == "BeforeTool"
+            else _finished(None, tool, response.get("llmContent"), "error" in response)
+        )
+    elif event == "Notification" and payload.get("notification_type") == "ToolPermission":
+        # It fires only when a dialog is shown.
+        yield facts.Asked(payload["details"].get("command"), "person")
+    elif event == "BeforeAgent":
+        yield facts.TurnStart(payload["prompt"])
+    elif event == "AfterAgent":
+        yield facts.TurnEnd(payload.get("prompt_response"))
+    elif event == "SessionStart":
+        yield facts.Began(payload.get("source") in ("startup", "clear"))
+    elif event == "SessionEnd":
+        yield facts.Ended()
+
+
+def _call(call: Json) -> Iterator[Fact]:
+    tool = facts.tool(_KINDS, call["name"], call["args"])
+    response = call["result"][0]["functionResponse"]["response"] if call.get("result") else {}
+    error = str(response.get("error", ""))
+    yield facts.Proposed(call["id"], tool)
+    if "User denied" in error and call["status"] == "cancelled":
+        yield facts.Decided(call["id"], False, "person")
+    elif error.startswith(("Tool execution denied by policy", "Tool execution blocked")):
+        # With nobody to ask, the policy's answer is the same as a rule's.
+        yield facts.Decided(call["id"], False, "rule" if "denied by policy" in error else "hook")
+    else:
+        yield _finished(call["id"], tool, response.get("output"), call["status"] != "success")
+
+
+def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
+    if record.get("type") != "gemini":
+        return
+    if tokens := record.get("tokens"):
+        # Thoughts are billed as output, and logged apart from it.
+        counts = Tokens(
+            tokens["input"] + tokens.get("tool", 0),
+            tokens["output"] + tokens.get("thoughts", 0),
+            tokens.get("cached", 0),
+        )
+        yield facts.Usage(record["id"], record["model"], counts)
+    # A message is written again as its calls go on; only their last form has the arguments that were sent.
+    for call in (
+        call for call in record.get("toolCalls", ()) if call["status"] in ("success", "error", "cancelled")
+    ):
+        yield from _call(call)
+
+
+def header(record: Json) -> facts.Header | None:
+    if "projectHash" not in record:
+        return None
+    return facts.Header(
+        record["sessionId"], lambda worktree: digest(bytes(worktree)) == record["projectHash"]
+    )
+
+
+ADAPTER = facts.Adapter(
+    name="gemini",
+    home_variable="GEMINI_CLI_HOME",
+    home_folder=".gemini",
+    settings="settings.json",
+    events={
+        "BeforeAgent": "start",
+        "BeforeTool": "call",
+        "AfterTool": "result",
+        **dict.fromkeys(("AfterAgent", "SessionEnd"), "end"),
+        **dict.fromkeys(("SessionStart", "Notification"), "note"),
+    },
+    trust_step="Restart Gemini CLI. It runs only in a folder that you have trusted.",
+    from_hook=from_hook,
+    from_log=from_log,
+    header=header,
+    log_pattern="tmp/*/chats/session-*.jsonl",
+)

@@ -1,0 +1,212 @@
+"""Empties the spool into the open session, and opens an automatic one when a turn begins."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from git_receipt.agents import facts, known, logs
+from git_receipt.agents.facts import Adapter, Json
+from git_receipt.agents.prices import public_name
+from git_receipt.agents.reader import Reader
+from git_receipt.evidence import canonical, events
+from git_receipt.git.repo import Repo
+from git_receipt.git.snapshot import Snapshot
+from git_receipt.record.session import Session, worktree_dir
+from git_receipt.record.timeline import Timeline, Turn
+from git_receipt.store import files
+
+# A log can hold the start of a turn from just before its hook ran.
+_SLACK_SECONDS = 10
+_ABANDONED_SECONDS = 3600
+
+
+class Spooled(NamedTuple):
+    path: Path
+    hook_of: str
+    event: str
+    seconds: float
+
+    @property
+    def role(self) -> facts.Role | None:
+        return known.ADAPTERS[self.hook_of].events.get(self.event)
+
+
+def spooled(repo: Repo) -> list[Spooled]:
+    folder = worktree_dir(repo) / "spool"
+    found = []
+    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
+        stamp, _, rest = path.name.partition(".")
+        hook_of, _, event = rest.partition(".")
+        if hook_of in known.ADAPTERS and stamp.partition("-")[0].isdigit():
+            found.append(Spooled(path, hook_of, event, int(stamp.partition("-")[0]) / 1e9))
+            continue
+        # The draft of a hook that was killed.
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                path.unlink()
+    return found
+
+
+def opt_in(repo: Repo, agent: str) -> Path:
+    """Exists if this repository records that agent, and says when it was last heard from."""
+    return files.state_dir(repo) / "agents" / agent
+
+
+class Ingest:
+    """The caller holds the lock. `snapshot` is the worktree now, if a turn's hook is waiting for it."""
+
+    def __init__(self, session: Session, snapshot: Snapshot | None = None) -> None:
+        self._session, self._snapshot = session, snapshot
+        self.timeline = Timeline(session)
+        self._readers: dict[str, Reader] = {}
+        self._over: set[str] = set()
+        self._turns = self.timeline.turns()
+        self._before = dict(self._turns)
+        self._boundaries = 0
+
+    def run(self, entries: list[Spooled], read_logs: bool) -> None:
+        unreadable = sum(not self._entry(entry) for entry in entries)
+        for name, turn in self._turns.items() if read_logs else ():
+            self._reader(known.ADAPTERS[turn.agent], name)
+        for name, reader in self._readers.items():
+            if name in self._over or read_logs:
+                reader.read_log(final=reader.state.ended)
+            reader.save(turn_over=name in self._over)
+        self._close_interval(entries)
+        if unreadable:
+            self._session.gap("payload-unreadable", unreadable, None)
+        for agent in {entry.hook_of for entry in entries}:
+            if (marker := opt_in(self._session.repo, agent)).exists():
+                marker.write_text(canonical.timestamp(entries[-1].seconds))
+        for entry in entries:
+            entry.path.unlink(missing_ok=True)
+
+    def _close_interval(self, entries: list[Spooled]) -> None:
+        def current(name: str, turn: Turn) -> Turn:
+            reader = self._readers.get(name)
+            return (
+                Turn(turn.agent, reader.state.model, entries[-1].seconds if entries else turn.heard)
+                if reader
+                else turn
+            )
+
+        if self._snapshot:
+            # With two boundaries and one snapshot, nobody knows on which side a change fell.
+            during = [current(name, turn) for name, turn in self._before.items()]
+            self.timeline.add(self._snapshot, during, certain=self._boundaries <= 1)
+        elif self._boundaries:
+            self.timeline.lose_track()
+        self.timeline.set_turns({name: current(name, turn) for name, turn in self._turns.items()})
+        talking = {
+            name: reader.adapter.name for name, reader in self._readers.items() if not reader.state.ended
+        }
+        tally = self._session.tally
+        others = {name: agent for name, agent in tally.conversations.items() if name not in self._readers}
+        if others | talking != tally.conversations:
+            self._session.update(conversations=others | talking)
+
+    def _reader(self, adapter: Adapter, name: str) -> Reader:
+        if name not in self._readers:
+            self._readers[name] = Reader(self._session, adapter, name)
+        return self._readers[name]
+
+    def _entry(self, entry: Spooled) -> bool:
+        try:
+            raw = entry.path.read_bytes()
+            payload = logs.decode(raw)
+            adapter = known.sender(entry.hook_of, payload)
+            name, found = (
+                payload.get("session_id") or payload["sessionId"],
+                list(adapter.from_hook(entry.event, payload)),
+            )
+            reader = self._reader(adapter, msgspec.convert(name, str))
+            # Without a call id, only its time tells a repeated call from one payload that came twice.
+            if entry.path.name in reader.state.spooled or (
+                "timestamp" in payload and not reader.first_sight(raw)
+            ):
+                return True
+            self._payload(reader, entry, payload, found)
+        except logs.UNEXPECTED:
+            return False
+        return True
+
+    def _payload(self, reader: Reader, entry: Spooled, payload: Json, found: list[facts.Fact]) -> None:
+        state, at = reader.state, canonical.timestamp(entry.seconds)
+        if (
+            reader.new
+            and not state.hooked
+            and facts.Began(fresh=True) not in [f for f in found if isinstance(f, facts.Began)]
+        ):
+            state.since = canonical.timestamp(entry.seconds - _SLACK_SECONDS)
+        state.hooked, state.ended = True, False
+        reader.spooled.append(entry.path.name)
+        state.log = known.log_of(reader.adapter, reader.name, payload) or state.log
+        if isinstance(payload.get("model"), str) and "agent_id" not in payload:
+            state.model = public_name(payload["model"])
+        for fact in found:
+            if isinstance(fact, facts.TurnStart | facts.TurnEnd | facts.Ended) or (
+                isinstance(fact, facts.Proposed) and reader.name not in self._turns
+            ):
+                self._turn(reader, fact, entry)
+            reader.take(
+                fact, f"hook {entry.hook_of} {entry.event[0].isupper()}", at, str(payload.get("cwd", ""))
+            )
+
+    def _turn(self, reader: Reader, fact: facts.Fact, entry: Spooled) -> None:
+        name, at, running = reader.name, canonical.timestamp(entry.seconds), reader.name in self._turns
+        if isinstance(fact, facts.TurnEnd | facts.Ended):
+            reader.state.ended = isinstance(fact, facts.Ended)
+            self._over.add(name)
+            if running:
+                del self._turns[name]
+                self._boundaries += 1
+                reader.tell(
+                    at, events.TurnEnd(reader.text(fact.answer) if isinstance(fact, facts.TurnEnd) else None)
+                )
+            return
+        prompt = fact.prompt if isinstance(fact, facts.TurnStart) else None
+        asked = prompt is not None and reader.first_sight(
+            f"{len(reader.state.calls)} {prompt}".encode(errors="replace")
+        )
+        if running and not asked:
+            return
+        # A turn that never ended was interrupted, at a time that nothing tells.
+        self._boundaries += 1 + running
+        self._turns[name] = Turn(reader.adapter.name, reader.state.model, entry.seconds)
+        self._over.discard(name)
+        reader.tell(at, events.TurnStart(reader.text(prompt)))
+        if isinstance(fact, facts.Proposed):
+            visit(name, self._session.repo.worktree)
+
+
+def _visits(name: str) -> Path:
+    return Path.home() / ".local/state/git-receipt/visits" / name.encode(errors="replace")[:100].hex()
+
+
+def visit(name: str, worktree: Path) -> None:
+    """The turn began elsewhere, so the hook that ends it must be told to come here too."""
+    with suppress(OSError):
+        path = _visits(name)
+        places = set(path.read_bytes().split(b"\0")) if path.exists() else set()
+        files.write(path, b"\0".join(sorted(places | {bytes(worktree)})))
+
+
+def from_logs(session: Session, found: Iterator[logs.Log], since: str) -> int:
+    """Reads logs to their end, whether or not hooks have told of them. Returns how many events that gave."""
+    count = 0
+    for log in found:
+        reader = Reader(session, log.adapter, log.header.session)
+        reader.state.log = str(log.path)
+        if since and not reader.state.hooked:
+            reader.state.since = since
+        reader.read_log(final=True)
+        if not since and reader.state.since:
+            reader.read_skipped()
+        reader.gaps["no-hooks"] += not reader.state.hooked and reader.has_news
+        reader.gaps = +reader.gaps
+        count += reader.save(turn_over=True)
+    return count

@@ -1,0 +1,31 @@
+"""The agents that have an adapter, and where each keeps its files."""
+
+import os
+from pathlib import Path
+
+from git_receipt.agents import claude, codex, copilot, gemini
+from git_receipt.agents.facts import Adapter, Json
+
+ADAPTERS: dict[str, Adapter] = {
+    module.ADAPTER.name: module.ADAPTER for module in (claude, codex, gemini, copilot)
+}
+
+
+def home(adapter: Adapter) -> Path:
+    moved = os.environ.get(adapter.home_variable)
+    # Gemini's variable stands in for HOME; the others name the folder itself.
+    if moved and adapter is not gemini.ADAPTER:
+        return Path(moved)
+    return Path(moved or Path.home()) / adapter.home_folder
+
+
+def sender(hook_of: str, payload: Json) -> Adapter:
+    """Copilot also runs hooks that were set up for Claude, with its own payloads."""
+    return copilot.ADAPTER if hook_of == "claude" and "timestamp" in payload else ADAPTERS[hook_of]
+
+
+def log_of(adapter: Adapter, session: str, payload: Json) -> str | None:
+    named = payload.get("transcript_path") or payload.get("transcriptPath")
+    if named or adapter is not copilot.ADAPTER:
+        return str(named) if named else None
+    return str(home(adapter) / adapter.log_pattern.replace("*", os.path.basename(session)))

@@ -1,0 +1,74 @@
+"""Reads an agent's own log, once: each read goes on from where the last one stopped."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import msgspec
+
+from git_receipt.agents import known
+from git_receipt.agents.facts import Adapter, Header, Json
+from git_receipt.evidence import limits
+from git_receipt.evidence.events import GapReason
+
+_BOM = b"\xef\xbb\xbf"
+_HEADER_LINES = 50
+# What an adapter raises on a shape that it does not know.
+UNEXPECTED = (KeyError, IndexError, TypeError, AttributeError, ValueError, RecursionError, OverflowError)
+
+
+def decode(raw: bytes) -> Json:
+    return msgspec.json.decode(raw.removeprefix(_BOM), type=dict)
+
+
+def records(file: BinaryIO) -> Iterator[Json | GapReason]:
+    """Leaves the file at the start of a last line that is still being written."""
+    while line := file.readline(limits.LOG_LINE_BYTES):
+        if len(line) == limits.LOG_LINE_BYTES:
+            while line and not line.endswith(b"\n"):
+                line = file.readline(1 << 20)
+            yield "log-line-too-long"
+        elif line.strip(_BOM + b" \t\r\n"):
+            try:
+                record = decode(line)
+            except (ValueError, RecursionError):
+                if line.endswith(b"\n"):
+                    yield "log-format"
+                    continue
+                file.seek(-len(line), 1)
+                yield "log-cut-off"
+                return
+            yield record
+
+
+class Log(NamedTuple):
+    path: Path
+    adapter: Adapter
+    header: Header
+
+
+def identify(path: Path, *adapters: Adapter) -> Log | None:
+    with path.open("rb") as file:
+        for record in islice(records(file), _HEADER_LINES):
+            for adapter in adapters or known.ADAPTERS.values():
+                with suppress(*UNEXPECTED):
+                    if (
+                        isinstance(record, dict)
+                        and (header := adapter.header(record))
+                        and isinstance(header.session, str)
+                    ):
+                        return Log(path, adapter, header)
+    return None
+
+
+def find(worktree: Path, since: float) -> Iterator[Log]:
+    """Logs that were written to since then, by an agent working in this worktree."""
+    for adapter in known.ADAPTERS.values():
+        for path in known.home(adapter).glob(adapter.log_pattern):
+            with suppress(OSError, *UNEXPECTED):
+                # File times can lag the clock a little.
+                log = identify(path, adapter) if path.stat().st_mtime >= since - 1 else None
+                if log and log.header.within(worktree):
+                    yield log

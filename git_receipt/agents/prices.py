@@ -1,0 +1,29 @@
+"""Prices from the table inside genai-prices. Nothing is downloaded."""
+
+import re
+from datetime import datetime
+
+from git_receipt.evidence.events import ModelUsage, Tokens
+
+
+def public_name(model: str) -> str:
+    """A model's path or ARN can hold a folder or an account number."""
+    name = model.rpartition("/")[2]
+    return name if re.fullmatch(r"[\w.:@-]{1,100}", name, re.ASCII) else "unknown"
+
+
+def priced(model: str, tokens: Tokens, at: str) -> ModelUsage:
+    import genai_prices
+
+    usage = genai_prices.Usage(
+        input_tokens=tokens.input,
+        output_tokens=tokens.output,
+        cache_read_tokens=tokens.cache_read,
+        cache_write_tokens=tokens.cache_write,
+        cache_write_1h_tokens=tokens.cache_write_1h or None,
+    )
+    try:
+        usd = f"{genai_prices.calc_price(usage, model, genai_request_timestamp=datetime.fromisoformat(at)).total_price:.8f}"
+    except (LookupError, ValueError):
+        usd = None
+    return ModelUsage(model, tokens, usd, genai_prices.__version__)

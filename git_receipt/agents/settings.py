@@ -1,0 +1,144 @@
+"""Puts the hook in an agent's user settings, and takes it out.
+
+The user's settings, not the project's: only those work from every subfolder and worktree, and they add
+no file to the repository. The hook itself does nothing in a repository that has not opted in.
+"""
+
+import json
+import os
+import shlex
+import sys
+from importlib.resources import files as package_files
+from pathlib import Path
+from typing import Any
+
+from git_receipt.agents import known
+from git_receipt.agents.facts import Adapter, Json
+from git_receipt.agents.ingest import opt_in
+from git_receipt.errors import ReceiptError
+from git_receipt.git.repo import Repo
+from git_receipt.signing.keys import home
+from git_receipt.store import files
+
+_SCRIPT = "git_receipt_data/hooks/agent_hook.py"
+# These clients give the last hook about a second unless asked, and Codex allows three at most.
+_SESSION_END_SECONDS = {"claude": 10, "codex": 3}
+
+
+def path(adapter: Adapter) -> Path:
+    # Through a link, as into a dotfiles repository.
+    return (known.home(adapter) / adapter.settings).resolve()
+
+
+def _entry(adapter: Adapter, event: str) -> Json:
+    script = str(package_files("git_receipt_data") / "hooks" / "agent_hook.py")
+    command = shlex.join([sys.executable, "-I", "-S", script, adapter.name, event, adapter.events[event]])
+    # Any output, or any status but 0, would reach the agent.
+    hook: Json = {"type": "command", "command": f"{command} >/dev/null 2>&1 || true"}
+    if event == "SessionEnd" and adapter.name in _SESSION_END_SECONDS:
+        hook["timeout"] = _SESSION_END_SECONDS[adapter.name]
+    return hook if adapter.name == "copilot" else {"hooks": [hook]}
+
+
+def _parse(raw: bytes, file: Path) -> Json:
+    remedy = "Nothing was changed. Make it plain JSON, with no comments, and run this again."
+    try:
+        settings = json.loads(raw.decode("utf-8-sig").rstrip() or "{}")
+    except (ValueError, RecursionError) as error:
+        raise ReceiptError(f"{file} cannot be read: {error}", remedy) from error
+    if not isinstance(settings, dict) or not isinstance(settings.get("hooks", {}), dict):
+        raise ReceiptError(f"{file}, or its `hooks`, is not a JSON object", remedy)
+    return settings
+
+
+def _theirs(entries: list[Any]) -> list[Any]:
+    kept = []
+    for entry in entries:
+        if _SCRIPT not in str(entry):
+            kept.append(entry)
+        elif isinstance(entry, dict) and (
+            others := [hook for hook in entry.get("hooks", ()) if _SCRIPT not in str(hook)]
+        ):
+            kept.append(entry | {"hooks": others})
+    return kept
+
+
+def _without_ours(settings: Json) -> Json:
+    ours = {
+        event
+        for event, entries in settings.get("hooks", {}).items()
+        if isinstance(entries, list) and _SCRIPT in str(entries)
+    }
+    hooks = {
+        event: _theirs(entries) if event in ours else entries
+        for event, entries in settings.get("hooks", {}).items()
+    }
+    return settings | {
+        "hooks": {event: entries for event, entries in hooks.items() if entries or event not in ours}
+    }
+
+
+def _write(file: Path, data: bytes) -> None:
+    files.write(file, data, file.stat().st_mode & 0o777 if file.exists() else 0o600)
+
+
+def _dump(settings: Json) -> bytes:
+    return json.dumps(settings, indent=2, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+
+
+def is_installed(adapter: Adapter) -> bool:
+    file = path(adapter)
+    hooks = _parse(file.read_bytes(), file).get("hooks", {}) if file.exists() else {}
+    return all(_entry(adapter, event) in hooks.get(event, ()) for event in adapter.events)
+
+
+def _users(adapter: Adapter) -> tuple[Path, list[str]]:
+    """The repositories that still record this agent."""
+    record = home() / "agents" / f"{adapter.name}.json"
+    return record, [marker for marker in files.load(record, list[str]) or [] if os.path.exists(marker)]
+
+
+def install(repo: Repo, adapter: Adapter) -> Path:
+    file = path(adapter)
+    if not is_installed(adapter):
+        raw = file.read_bytes() if file.exists() else b""
+        settings = _without_ours(({"version": 1} if adapter.name == "copilot" else {}) | _parse(raw, file))
+        for event in adapter.events:
+            if not isinstance(entries := settings["hooks"].setdefault(event, []), list):
+                raise ReceiptError(
+                    f"hooks.{event} in {file} is not a list",
+                    "Nothing was changed. Mend it, and run this again.",
+                )
+            entries.append(_entry(adapter, event))
+        if _SCRIPT.encode() not in raw:
+            files.write(home() / "agents" / f"{adapter.name}.before", raw)
+        _write(file, _dump(settings))
+    marker = opt_in(repo, adapter.name)
+    files.open_private(marker).close()
+    record, users = _users(adapter)
+    files.save(record, sorted({*users, str(marker)}))
+    return file
+
+
+def uninstall(repo: Repo, adapter: Adapter) -> bool:
+    """False if this repository had not opted in."""
+    marker, file = opt_in(repo, adapter.name), path(adapter)
+    if not marker.exists():
+        return False
+    marker.unlink()
+    if _users(adapter)[1] or not file.exists():
+        return True
+    backup = home() / "agents" / f"{adapter.name}.before"
+    before = backup.read_bytes() if backup.exists() else b""
+    settings = _without_ours(_parse(file.read_bytes(), file))
+    if (
+        _without_ours(({"version": 1} if adapter.name == "copilot" else {}) | _parse(before, file))
+        != settings
+    ):
+        _write(file, _dump(settings))
+    elif before:
+        _write(file, before)
+    else:
+        file.unlink()
+    backup.unlink(missing_ok=True)
+    return True

@@ -1,0 +1,55 @@
+"""Each line of a file with who wrote it, as far as verified receipts say."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from git_receipt.evidence.canonical import Output
+from git_receipt.evidence.patch import UNKNOWN, Author, By
+from git_receipt.git.blame import Line
+from git_receipt.report.text import safe
+from git_receipt.verify import authors
+from git_receipt.verify.verifier import Verifier
+
+
+class BlamedLine(Output, frozen=True):
+    line: int
+    commit: str
+    # Whether a trusted receipt covers that commit. If not, `by` is unknown.
+    covered: bool
+    by: By
+    agent: str | None
+    model: str | None
+    signer: str | None
+    text: str
+
+
+class Blame(Output, frozen=True):
+    lines: tuple[BlamedLine, ...]
+
+
+def of(verifier: Verifier, lines: list[Line]) -> Blame:
+    cover = cache(verifier.cover)
+
+    @cache
+    def labels(commit: str, path: str) -> list[Author | None]:
+        return authors.of_file(verifier.clone, verifier.covers.finder, cover(commit), path)
+
+    def blamed(number: int, line: Line) -> BlamedLine:
+        known, found = labels(line.commit, line.path), cover(line.commit)
+        author = (known[line.number - 1] if line.number <= len(known) else None) or UNKNOWN
+        signer = found.audit.signature.signer if found.holds else None
+        text = line.text.decode(errors="replace")
+        return BlamedLine(
+            number, line.commit, found.holds, author.by, author.agent, author.model, signer, text
+        )
+
+    return Blame(tuple(blamed(number, line) for number, line in enumerate(lines, 1)))
+
+
+def render(blame: Blame) -> Iterator[str]:
+    def who(line: BlamedLine) -> str:
+        return safe(Author(line.by, line.agent, line.model).name) if line.covered else "no receipt"
+
+    width, digits = max((len(who(line)) for line in blame.lines), default=0), len(str(len(blame.lines)))
+    for line in blame.lines:
+        yield f"{line.commit[:7]} {who(line):<{width}} {line.line:>{digits}}) {safe(line.text.rstrip(chr(13)).expandtabs())}"

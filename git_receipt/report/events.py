@@ -1,0 +1,56 @@
+"""An event in a line of words."""
+
+from collections.abc import Callable
+
+from git_receipt.evidence import events
+from git_receipt.evidence.events import Payload
+from git_receipt.report.text import duration, plural
+
+# The content behind a salted digest, where this clone has it.
+Reveal = Callable[[str], object | None]
+
+
+def _command(programs: tuple[str, ...], risks: tuple[str, ...], detail: object) -> str:
+    text = detail.get("command") if isinstance(detail, dict) else None
+    return (f"$ {text}" if text else ", ".join(programs)) + (f" [{', '.join(risks)}]" if risks else "")
+
+
+def describe(payload: Payload, reveal: Reveal) -> str:
+    """Not yet safe to show: it holds other people's text."""
+    match payload:
+        case events.Mark():
+            return payload.text
+        case events.GateStart():
+            return f"{payload.name}: {payload.command}"
+        case events.GateResult():
+            ending = "cut short" if payload.exit_code is None else f"exit {payload.exit_code}"
+            return f"{payload.name}: {ending} after {duration(payload.duration_ms)}"
+        case events.GitTransition():
+            return payload.move
+        case events.SessionStop():
+            return f"{plural(payload.changed, 'file')} uncommitted"
+        case events.Outside():
+            return f"signed for {plural(payload.paths, 'file')}"
+        case events.Gap():
+            return f"{payload.reason} ({payload.count})"
+        case events.ToolProposed():
+            return (
+                f"{payload.tool} {_command(payload.programs, payload.risks, reveal(payload.detail))}".strip()
+                + " (by a subagent)" * payload.by_subagent
+            )
+        case events.ToolSent():
+            return "with other arguments than were proposed" if payload.rewritten else "as proposed"
+        case events.Decision():
+            return f"{'allowed' if payload.allow else 'denied'}, by: {payload.by}"
+        case events.CommandStart():
+            return _command(payload.programs, payload.risks, reveal(payload.detail))
+        case events.CommandExit():
+            return "exit code unknown" if payload.exit_code is None else f"exit {payload.exit_code}"
+        case events.ToolResult():
+            return "ok" if payload.ok else "failed"
+        case events.FileRead() | events.FileWritten() | events.FileObserved():
+            return str(reveal(payload.path) or "(name withheld)")
+        case events.ModelUsage():
+            price = f"${float(payload.usd):.4f}" if payload.usd else "no price"
+            return f"{payload.model}: {payload.tokens.input:,} in, {payload.tokens.output:,} out, {price}"
+    return ""
