@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test demo lint schemas
+.PHONY: test demo lint generated
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto $(TESTS)
@@ -16,11 +16,11 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-schemas: $(INSTALLED)
-	$(BIN)/python -c "import pathlib; from git_receipt.report import schemas; schemas.write_all(pathlib.Path('schemas'))"
+generated: $(INSTALLED)
+	$(BIN)/python -m git_receipt.cli.generate
 
-# An editable install holds a copy of hooks/.
-$(INSTALLED): pyproject.toml $(wildcard hooks/*)
+# An editable install holds a copy of hooks/ and the man page.
+$(INSTALLED): pyproject.toml $(wildcard hooks/*) docs/git-receipt.1
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e '.[dev]'
 	touch $@

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from world import ROOT, validator
 
+from git_receipt.cli import generate
 from git_receipt.evidence import canonical, paths
 from git_receipt.evidence.redact import redact
-from git_receipt.report import schemas
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 plain = st.recursive(
@@ -33,11 +33,10 @@ def test_any_path_survives_json(raw):
     assert paths.to_bytes(json.loads(rfc8785.dumps(paths.from_bytes(raw)))) == raw
 
 
-def test_the_schema_files_are_current():
-    files = {path.name: path.read_bytes() for path in (ROOT / "schemas").iterdir()}
-    assert files == {f"{name}.schema.json": schemas.text(name) for name in schemas.TYPES}, (
-        "run `make schemas`"
-    )
+def test_the_generated_files_are_current():
+    made = generate.files()
+    paths = {*made, *(f"schemas/{path.name}" for path in (ROOT / "schemas").iterdir())}
+    assert {path: (ROOT / path).read_bytes() for path in paths} == made, "run `make generated`"
 
 
 def test_a_real_receipt_fits_the_schemas(gated):

@@ -147,7 +147,15 @@ def test_the_trailer_and_the_gates_environment(ana):
 def test_the_real_pre_commit_framework(world):
     ana = world.project(hooks=False, policy='[gates.test]\nrun = "true"\n')
     source = world.repository()
-    for name in ("git_receipt", "hooks", "schemas", "pyproject.toml", "README.md", ".pre-commit-hooks.yaml"):
+    for name in (
+        "git_receipt",
+        "docs",
+        "hooks",
+        "schemas",
+        "pyproject.toml",
+        "README.md",
+        ".pre-commit-hooks.yaml",
+    ):
         (shutil.copytree if Path(ROOT, name).is_dir() else shutil.copy)(ROOT / name, source.path / name)
     hooks = ", ".join(
         f"{{id: git-receipt-{name}}}"

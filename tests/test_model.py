@@ -7,6 +7,7 @@ words in a commit's diff say exactly whose work it holds. MODEL_EXAMPLES=200 mak
 import os
 import re
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -147,10 +148,11 @@ class Histories(RuleBasedStateMachine):
         self.ana.push("-f origin work")
         self.check(self.world.clone(options="-b work"), "origin/main..")
         visitor = self.world.land("work", how)
-        if how == "squash" and words & (self.doubtful | self.unrecorded):
+        mixed = words & (self.doubtful | self.unrecorded)
+        if how == "squash" and mixed:
             self.doubtful |= words - self.unrecorded
-        # A forge that drops a merge as it rebases leaves commits whose recorded base never landed.
-        self.check(visitor, f"{before}..", promised=not (how == "rebase" and merged))
+        # A forge's rebase over a merge or an unrecorded commit leaves work whose recorded base never landed.
+        self.check(visitor, f"{before}..", promised=not (how == "rebase" and (merged or mixed)))
         self.ana.sh("git fetch -qp; git checkout -qB work origin/main")
 
     def commits(self, options=""):
@@ -178,7 +180,7 @@ class Histories(RuleBasedStateMachine):
 
     def teardown(self):
         if hasattr(self, "world"):
-            if not self.dirty:
+            if not self.dirty and not sys.exception():
                 self.land("squash")
             shutil.rmtree(self.world.root)
 

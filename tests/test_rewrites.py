@@ -174,6 +174,14 @@ def test_reverted_and_applied_again(dev):
     assert dev.report()["grade"] == "unverified"
 
 
+def test_a_later_recording_does_not_cover_an_earlier_commit(ana):
+    plain = ana.plain("a.txt", 10, "same")
+    ana.sh("git revert --no-edit HEAD")
+    ana.record("a.txt", 10, "same")
+    ana.passes()
+    ana.fails("patch", "no-receipt", plain)
+
+
 def test_made_undone_and_made_again_in_a_session_survives_a_rebase(dev):
     dev.sh("git checkout -qb work; git receipt start")
     commit = dev.plain("a.txt", 10, "flip")

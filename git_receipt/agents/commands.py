@@ -29,7 +29,8 @@ _SUBCOMMANDS = {
     }.items()
     for program in programs.split()
 }
-_PLAIN = """awk aws az base64 bash cat cd chmod chown cmake cp curl cut dd deno diff doas echo env eslint eval find gcc gcloud grep
+_PLAIN = """awk aws az base64 bash
+    cat cd chmod chown cmake cp curl cut dd deno diff doas echo env eslint eval find gcc gcloud grep
     head java jest jq kill killall
     ln ls make mkdir mkfs mv mypy mysql nc node npx perl pkill printenv printf psql
     pwd pytest python rg rm rmdir

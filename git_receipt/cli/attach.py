@@ -26,13 +26,14 @@ def command(ctx: click.Context, revs: tuple[str, ...]) -> None:
     announce(clone, sealer.sealed, say)
     clear_failures(clone.repo)
     notes, bare = {}, []
-    for verdict in request.verify(clone, commits)[1]:
+    verifier, verdicts = request.verify(clone, commits)
+    for verdict in verdicts:
         commit, cover = verdict.result.commit or "", verdict.cover
         if not (cover.holds or cover.is_own):
             bare.append(commit[:7])
             continue
-        subjects = {commit, *(receipt.commit for receipt in cover.receipts if cover.holds)}
-        bundles = {r.raw for subject in subjects if subject for r in clone.store.about(subject)}
+        subjects = {commit, *(verifier.subjects(cover) if cover.holds else ())}
+        bundles = {r.raw for subject in subjects for r in clone.store.about(subject)}
         if missing := bundles - {receipt.raw for receipt in clone.store.noted(commit)}:
             notes[commit] = missing
     Writer(clone.store).add([], notes)

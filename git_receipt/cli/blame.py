@@ -1,10 +1,9 @@
 import click
 
-from git_receipt.cli.output import emit, json_option, lines, offline_option, policy_option
+from git_receipt.cli.output import emit, json_option, offline_option, paged, policy_option
 from git_receipt.cli.sealing import before_reading
+from git_receipt.cli.verifying import opened
 from git_receipt.git.blame import blame
-from git_receipt.git.repo import Repo
-from git_receipt.match.clone import Clone
 from git_receipt.report import blame as report
 from git_receipt.verify import request
 from git_receipt.verify.verifier import Verifier
@@ -18,9 +17,8 @@ from git_receipt.verify.verifier import Verifier
 @json_option
 def command(file: str, rev: str, policy: str | None, offline: bool, as_json: bool) -> None:
     """Show who wrote each line: an agent in its turn, someone between turns, or nobody known."""
-    repo = Repo.discover()
-    repo.offline = offline
-    clone = Clone(repo)
+    clone = opened(offline)
+    repo = clone.repo
     before_reading(clone)
     found = blame(repo, repo.commit(rev), file)
     request.fetch_for(clone, {line.commit for line in found})
@@ -28,4 +26,4 @@ def command(file: str, rev: str, policy: str | None, offline: bool, as_json: boo
     if as_json:
         emit(blamed)
     else:
-        lines(report.render(blamed))
+        paged(repo, report.render(blamed))

@@ -77,7 +77,7 @@ def command(
     if as_json:
         emit(report)
     else:
-        lines(terminal.render(report))
+        lines(repo, terminal.render(report))
     ctx.exit(0 if report.ok else 1)
 
 

@@ -17,6 +17,7 @@ SECTIONS = {
         "install": "Record a coding agent, with no start or stop",
         "uninstall": "Take the hooks out again",
         "doctor": "Find what is wrong with the set-up",
+        "completion": "Print a shell's completion script",
     },
     "Record": {
         "start": "Begin a session in this worktree",
@@ -36,14 +37,19 @@ SECTIONS = {
     },
     "Check and read": {
         "verify": "Check a commit, a range or the worktree",
-        "show": "Show what a commit's receipt says",
+        "show": "Show what was done, and where to look first",
+        "log": "Show history with each commit's grade",
+        "replay": "Show a session's timeline",
         "blame": "Show who wrote each line of a file",
+        "stats": "Sum up grades, agent share and cost",
+        "mcp": "Serve verdicts to an agent, read-only",
         "schema": "Print a JSON Schema",
     },
     "Share": {
         "push": "Publish the receipts of pushed commits",
         "fetch": "Get receipts from a remote",
         "disclose": "Publish a commit's withheld commands and gate output",
+        "export": "Write receipts to a folder",
         "forget": "Purge a receipt that was published by mistake",
         "ci": "Verify a pull request or a push, in GitHub Actions or GitLab CI",
     },
@@ -68,7 +74,7 @@ class Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(f"{name:<9}", summary) for name, summary in section.items()])
+                formatter.write_dl([(f"{name:<10}", summary) for name, summary in section.items()])
 
     def invoke(self, ctx: click.Context) -> object:
         try:

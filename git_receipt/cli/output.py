@@ -1,14 +1,24 @@
 """Everything that the commands print goes through here."""
 
 import errno
+import os
+import shutil
+import subprocess
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
 
 import click
 import msgspec
 
 from git_receipt.errors import BadEvidence, ReceiptError
+from git_receipt.git.repo import Repo
 from git_receipt.report.text import safe
+
+_QUIET_SECONDS = 1
 
 
 def _remember(ctx: click.Context, _: click.Parameter, value: bool) -> bool:
@@ -19,6 +29,13 @@ def _remember(ctx: click.Context, _: click.Parameter, value: bool) -> bool:
 json_option = click.option("--json", "as_json", is_flag=True, callback=_remember, help="Print JSON.")
 policy_option = click.option(
     "--policy", metavar="FILE|REV", help="Use this policy, not the default branch's."
+)
+export_option = click.option(
+    "--from",
+    "export",
+    type=click.Path(path_type=Path),
+    metavar="EXPORT",
+    help="Take the receipts from this export alone.",
 )
 offline_option = click.option("--offline", is_flag=True, help="Do not contact a remote.")
 
@@ -31,10 +48,59 @@ def warn(text: str) -> None:
     click.echo(f"git-receipt: {safe(text)}", err=True)
 
 
-def lines(rendered: Iterable[str]) -> None:
+def _coloured(repo: Repo) -> bool:
+    setting = (repo.config.get("color.receipt") or repo.config.get("color.ui", "auto")).lower()
+    if os.environ.get("NO_COLOR") or setting in ("never", "false", "no", "off", "0"):
+        return False
+    return setting == "always" or (sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
+
+
+def _styled(repo: Repo, rendered: Iterable[str]) -> Iterable[str]:
+    return rendered if _coloured(repo) else map(click.unstyle, rendered)
+
+
+def raw(rendered: Iterable[str], out: IO[bytes] | None = None) -> None:
     """For a view, which has made its own text safe."""
-    for line in rendered:
-        click.echo(line)
+    out = out or sys.stdout.buffer
+    out.writelines(line.encode(errors="replace") + b"\n" for line in rendered)
+    out.flush()
+
+
+def lines(repo: Repo, rendered: Iterable[str]) -> None:
+    raw(_styled(repo, rendered))
+
+
+def paged(repo: Repo, rendered: Iterable[str]) -> None:
+    """Through the pager that git would use."""
+    wanted = sys.stdout.isatty() and repo.flag("pager.receipt", default=True)
+    pager = repo.ask("var", "GIT_PAGER") if wanted else None
+    if not pager or pager == "cat" or (pager == "less" and not shutil.which(pager)):
+        lines(repo, rendered)
+        return
+    process = subprocess.Popen(
+        pager, shell=True, stdin=subprocess.PIPE, env={"LESS": "FRX", "LV": "-c", **os.environ}
+    )
+    try:
+        with suppress(BrokenPipeError):
+            raw(_styled(repo, rendered), process.stdin)
+    finally:
+        process.communicate()
+
+
+def with_progress(commits: Sequence[str]) -> Iterator[str]:
+    """Counts on the terminal, once the work has taken long enough to wonder about."""
+    shown, due = False, time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else float("inf")
+    for done, commit in enumerate(commits):
+        if time.monotonic() > due:
+            shown, due = True, time.monotonic() + 0.1
+            click.echo(
+                f"\rVerifying commits: {100 * done // len(commits)}% ({done}/{len(commits)})",
+                err=True,
+                nl=False,
+            )
+        yield commit
+    if shown:
+        click.echo("\r\x1b[K", err=True, nl=False)
 
 
 def emit(value: object) -> None:

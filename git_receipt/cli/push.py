@@ -1,6 +1,6 @@
 import click
 
-from git_receipt.cli.output import lines, say
+from git_receipt.cli.output import paged, say
 from git_receipt.cli.sealing import announce, sealing
 from git_receipt.cli.signing import sign_waiting
 from git_receipt.git import refs
@@ -41,7 +41,7 @@ def command(remote: str | None, revs: tuple[str, ...], dry_run: bool) -> None:
     if dry_run:
         from git_receipt.report import outgoing
 
-        lines(outgoing.render(sync, sync.outgoing(commits), where))
+        paged(repo, outgoing.render(sync, sync.outgoing(commits), where))
         return
     sent = sync.publish(commits)
     say(f"Published {plural(len(sent), 'receipt')} to {where}." if sent else f"{where} is up to date.")

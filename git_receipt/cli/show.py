@@ -1,38 +1,46 @@
+from pathlib import Path
+
 import click
 
-from git_receipt.cli.output import emit, json_option, lines, offline_option, policy_option, say
-from git_receipt.cli.verifying import verified
-from git_receipt.evidence.events import Mark
-from git_receipt.git.repo import Repo
-from git_receipt.report import terminal
-from git_receipt.report.text import plural
+from git_receipt.cli.output import emit, export_option, json_option, offline_option, paged, policy_option, raw
+from git_receipt.cli.verifying import opened, verified
+from git_receipt.report import review
 
 
 @click.command()
-@click.argument("rev", default="HEAD", metavar="[REV | A..B]")
+@click.argument("rev", required=False, metavar="[REV | A..B]")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "markdown", "html", "block"]),
+    default="text",
+    help="A block is for the tip.",
+)
+@export_option
 @policy_option
 @offline_option
 @json_option
-def command(rev: str, policy: str | None, offline: bool, as_json: bool) -> None:
-    """Show a commit's verdict, its files with their origins, and the sessions behind it."""
-    repo = Repo.discover()
-    repo.offline = offline
-    verifier, verdicts = verified(repo, rev, policy)
+def command(
+    rev: str | None, form: str, export: Path | None, policy: str | None, offline: bool, as_json: bool
+) -> None:
+    """Show what was done, what was checked, and where to look first. Only `verify` exits with the verdict."""
+    clone = opened(offline)
+    verifier, verdicts = verified(clone, rev, policy, export)
     if as_json:
-        emit(verifier.report(verdicts))
-        return
-    for result, cover in verdicts:
-        lines(
-            [
-                f"{terminal.verdict(result.ok, result.grade)}  {terminal.label(result)}",
-                *terminal.layers(result),
-            ]
-        )
-        for file in result.files:
-            say(f"  {file.change:<9} {file.origin or 'unrecorded':<13} {file.path}")
-        for receipt in cover.receipts if cover.audit.passed else ():
-            for session in receipt.manifest.sessions:
-                say(f"  receipt {receipt.id[:8]}, session {session.id[:8]}, {plural(session.count, 'event')}")
-                for entry in receipt.events(session):
-                    if isinstance(entry.payload, Mark):
-                        say(f"    mark: {entry.payload.text}")
+        emit(review.of(verifier, verdicts))
+    elif form == "block":
+        from git_receipt.report import block
+
+        raw(block.render(verdicts[-1]))
+    elif form == "markdown":
+        from git_receipt.report import markdown
+
+        raw(markdown.render(review.of(verifier, verdicts)))
+    elif form == "html":
+        from git_receipt.report.html import Page
+
+        raw(Page(verifier, verdicts, review.of(verifier, verdicts)).render())
+    else:
+        from git_receipt.report import text_view
+
+        paged(clone.repo, text_view.render(review.of(verifier, verdicts)))

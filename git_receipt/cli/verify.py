@@ -1,39 +1,60 @@
+from pathlib import Path
+from typing import BinaryIO
+
 import click
 
-from git_receipt.cli.output import emit, json_option, lines, offline_option, policy_option
+from git_receipt.cli.output import emit, export_option, json_option, lines, offline_option, policy_option
 from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
-from git_receipt.record import stopped
 
 
 @click.command()
 @click.argument("rev", required=False, metavar="[REV | A..B]")
 @click.option("--worktree", is_flag=True, help="Check the files against the stopped patch.")
+@click.option(
+    "--block", type=click.File("rb"), metavar="FILE|-", help="Check a pasted block against its receipt."
+)
+@export_option
 @policy_option
 @offline_option
 @json_option
 @click.pass_context
 def command(
-    ctx: click.Context, rev: str | None, worktree: bool, policy: str | None, offline: bool, as_json: bool
+    ctx: click.Context,
+    rev: str | None,
+    worktree: bool,
+    block: BinaryIO | None,
+    export: Path | None,
+    policy: str | None,
+    offline: bool,
+    as_json: bool,
 ) -> None:
     """Check a commit, a range or the worktree against its receipts.
 
     With no argument: the worktree while a stopped patch is uncommitted, else HEAD.
     Exit status: 0 holds, 1 does not hold, 2 could not be checked.
     """
-    if rev and worktree:
-        raise click.UsageError("give a revision or --worktree, not both")
+    if sum(map(bool, (rev, worktree, block))) > 1 or (worktree and export):
+        raise click.UsageError("give just one of a revision, --worktree and --block")
     repo = Repo.discover()
-    repo.offline = offline
+    waiting = not (rev or block or export) and repo.top and (repo.common_dir / "receipt/stopped").exists()
     # Git scans the files while Python imports the rest.
-    scan = Scan(repo) if worktree or (rev is None and repo.top and stopped.pending(repo)) else None
-    from git_receipt.cli.verifying import verified
+    scan = Scan(repo) if worktree or waiting else None
+    from git_receipt.cli import verifying
     from git_receipt.report import terminal
 
-    verifier, verdicts = verified(repo, rev, policy, scan, worktree)
+    clone = verifying.opened(offline, repo)
+    if block:
+        from git_receipt.report.block import MAX_BYTES
+
+        verifier, verdicts = verifying.blocks(clone, block.read(MAX_BYTES + 1), policy, export)
+    elif scan:
+        verifier, verdicts = verifying.worktree(clone, scan, policy, asked=worktree)
+    else:
+        verifier, verdicts = verifying.verified(clone, rev, policy, export)
     report = verifier.report(verdicts)
     if as_json:
         emit(report)
     else:
-        lines(terminal.render(report))
+        lines(repo, terminal.render(report))
     ctx.exit(0 if report.ok else 1)

@@ -1,5 +1,6 @@
 """What a receipt's share of its sessions took."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from git_receipt.evidence import canonical, chain
@@ -11,15 +12,25 @@ from git_receipt.evidence.receipt import ArtifactReader, segments
 def recent(session: Session, read: ArtifactReader, *types: str) -> Iterator[chain.Entry]:
     """The share's events of these types and those at its edges, newest first. Older segments are never read."""
     edges = {max(start - 1, 0) for start, _ in session.share} | {stop - 1 for _, stop in session.share}
-    endings = [f'"type":"{kind}"}}'.encode() for kind in types]
-    sequence = session.count
+    wanted = re.compile(b'"type":"(?:%b)"},"payload":' % "|".join(types).encode()).search
+    sequence, floor = session.count, min(edges, default=0)
     for segment in segments(session.events, read) if edges else ():
         for line in reversed(read(segment).split(b"\n")[1:-1]):
             sequence -= 1
-            if sequence in edges or (any(ending in line for ending in endings) and session.bears(sequence)):
+            if sequence in edges or (wanted(line) and session.bears(sequence)):
                 yield chain.read_line(line)
-            if sequence <= min(edges):
+            if sequence <= floor:
                 return
+
+
+def joined(spans: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+    found: list[tuple[int, int]] = []
+    for start, stop in sorted(spans):
+        if found and start <= found[-1][1]:
+            found[-1] = (found[-1][0], max(stop, found[-1][1]))
+        else:
+            found.append((start, stop))
+    return tuple(found)
 
 
 def total(models: Iterable[ModelCost]) -> tuple[ModelCost, ...]:

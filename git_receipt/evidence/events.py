@@ -1,7 +1,7 @@
 """The public part of each kind of event. Anything else is in `detail`, a withheld salted digest."""
 
 import operator
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, get_args
 
 import msgspec
 from msgspec.structs import astuple
@@ -208,5 +208,7 @@ class ModelUsage(Payload, frozen=True):
     prices: Text
 
 
-Source = Literal["recorder", "user", "git", "watcher", "claude", "codex", "gemini", "copilot"]
+Agent = Literal["claude", "codex", "gemini", "copilot"]
+AGENTS: tuple[Agent, ...] = get_args(Agent)
+Source = Literal["recorder", "user", "git", "watcher", Agent]
 PAYLOADS: dict[str, type[Payload]] = {kind.TYPE: kind for kind in Payload.__subclasses__()}

@@ -37,14 +37,18 @@ class History:
             return self.repo.ask("merge-base", one, other)
         return str(base) if base else None
 
-    def between(self, tips: Iterable[str], known: Iterable[str | None], *options: str) -> list[str]:
+    def between(
+        self, tips: Iterable[str], known: Iterable[str | None], *options: str, ordered: bool = True
+    ) -> list[str]:
         """The commits that `tips` reach and `known` do not, parents first. Absent ids are passed over."""
         wanted = [tip for tip in tips if self.objects.is_commit(tip)]
         if not wanted:
             return []
         hidden = [f"^{commit}" for commit in known if commit and self.objects.is_commit(commit)]
         script = "".join(f"{line}\n" for line in wanted + hidden)
-        return self.repo.lines("rev-list", "--stdin", "--topo-order", "--reverse", *options, stdin=script)
+        return self.repo.lines(
+            "rev-list", "--stdin", *["--topo-order"] * ordered, "--reverse", *options, stdin=script
+        )
 
     def require_whole(self, commits: Iterable[str]) -> None:
         """Refuses to go on if a shallow boundary cut this list short."""

@@ -1,6 +1,7 @@
 """The object database alone, which libgit2 can open whatever the repository's ref format or settings."""
 
-import atexit
+import shutil
+import weakref
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -145,11 +146,10 @@ class Objects:
 
     def allow_writes(self) -> None:
         if not self._writable:
-            import shutil
             import tempfile
 
             folder = tempfile.mkdtemp(prefix="git-receipt-")
-            atexit.register(shutil.rmtree, folder, ignore_errors=True)
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
             self._odb.add_backend(pygit2.OdbBackendLoose(folder, 1, False), 1)
             self._writable = True
 

@@ -7,6 +7,8 @@ them, so filters, line endings and modes come out as they would in a commit.
 import os
 import stat
 from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, cast
 
@@ -44,6 +46,23 @@ class Snapshot(Data, frozen=True):
 
 def _version(mode: bytes, oid: bytes) -> Version | None:
     return None if mode == b"000000" else Version(cast(Mode, mode.decode()), oid.decode())
+
+
+@contextmanager
+def private_git(repo: Repo, objects: Path) -> Iterator[Callable[[str], Process]]:
+    """Starts git commands that write only to an index and an object directory of their own."""
+    objects.mkdir(mode=0o700, parents=True, exist_ok=True)
+    index = objects / f"index-{os.urandom(8).hex()}"
+    quoted = str(repo.objects_dir).replace("\\", "\\\\").replace('"', '\\"')
+    env = {
+        "GIT_INDEX_FILE": str(index),
+        "GIT_OBJECT_DIRECTORY": str(objects),
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"',
+    }
+    try:
+        yield lambda command: repo.start(*_PRIVATE.split(), *command.split(), env=env)
+    finally:
+        index.unlink(missing_ok=True)
 
 
 class Builder:
@@ -159,25 +178,13 @@ class Builder:
     def _hash(self, staged: dict[bytes, Version | None], objects: Path) -> dict[bytes, Version | None]:
         if not staged:
             return {}
-        objects.mkdir(mode=0o700, parents=True, exist_ok=True)
-        index = objects / f"index-{os.urandom(8).hex()}"
-        quoted = str(self._repo.objects_dir).replace("\\", "\\\\").replace('"', '\\"')
-        env = {
-            "GIT_INDEX_FILE": str(index),
-            "GIT_OBJECT_DIRECTORY": str(objects),
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"',
-        }
-
-        def git(command: str, stdin: bytes = b"") -> bytes:
-            return self._repo.run(*_PRIVATE.split(), *command.split(), stdin=stdin, env=env)
-
         # The staged entry decides the mode under core.fileMode=false, and line endings under text=auto.
         seeds = b"".join(f"{v.mode} {v.id}\t".encode() + path + b"\0" for path, v in staged.items() if v)
-        try:
+        with private_git(self._repo, objects) as git:
             if seeds:
-                git("update-index -z --index-info", seeds)
-            git("update-index --add --remove --replace -z --stdin", b"".join(path + b"\0" for path in staged))
-            listing = git("ls-files --stage -z").split(b"\0")[:-1]
-        finally:
-            index.unlink(missing_ok=True)
+                git("update-index -z --index-info").output(seeds)
+            git("update-index --add --remove --replace -z --stdin").output(
+                b"".join(path + b"\0" for path in staged)
+            )
+            listing = git("ls-files --stage -z").output().split(b"\0")[:-1]
         return dict.fromkeys(staged) | {line[50:]: _version(line[:6], line[7:47]) for line in listing}

@@ -85,7 +85,7 @@ class Finder:
                 if alike == len(shared) and size >= len(growth):
                     match = self.match(run, target, thorough=False)
                     if match.covers:
-                        yield match
+                        yield from () if self._later(tip, target) else [match]
                         continue
                 if shared or tip in noted:
                     others.append(((size + len(growth) - 2 * len(shared) - alike, len(run.line)), run))
@@ -95,7 +95,7 @@ class Finder:
 
     def _closer_look(self, runs: list[Run], target: Target, noted: Sequence[Receipt]) -> Iterator[Match]:
         misses: list[Match] = []
-        for run in runs:
+        for run in (run for run in runs if not self._later(run.line[-1], target)):
             match = self.match(run, target)
             if match.covers:
                 yield match
@@ -127,6 +127,10 @@ class Finder:
             if grew.keys() <= run.changes.keys()
         )
         return bool(undecided) and undecided == miss.differing.keys() and not judged
+
+    def _later(self, receipt: Receipt, target: Target) -> bool:
+        """A descendant's receipt says nothing of this commit, though a merge's lists the same change."""
+        return self._clone.history.contains(receipt.commit, target.commit)
 
     def _landed(self, target: Target) -> Callable[[Receipt], bool]:
         return lambda receipt: self._clone.history.contains(target.parent, receipt.commit)

@@ -69,6 +69,8 @@ _UNMET = {
     ),
 }
 _STEPS = {
+    "altered-block": "Do not trust that block. `git receipt show --format block` gives the true one.",
+    "altered-export": "Do not trust that copy of the patch. Read the change with `git show`.",
     "unsigned": "Its author runs `git receipt sign` once it is committed, then `git receipt push`.",
     "revoked": "Review the change. If it is good, a trusted signer runs `git receipt vouch` on it.",
     "retired": "Sign for it with a current key: `git receipt vouch`.",

@@ -1,6 +1,5 @@
 """The JSON Schemas, made from the very types that read and write each document."""
 
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -15,6 +14,10 @@ from git_receipt.policy.recording import Trust
 from git_receipt.record.doctor import Checkup
 from git_receipt.record.status import Status
 from git_receipt.report.blame import Blame
+from git_receipt.report.log import Log
+from git_receipt.report.review import Review
+from git_receipt.report.stats import CommitRow, Stats
+from git_receipt.report.timeline import Replay
 from git_receipt.verify.result import Report, Undecided
 
 TYPES: dict[str, type] = {
@@ -27,6 +30,11 @@ TYPES: dict[str, type] = {
     "verify": Report,
     "status": Status,
     "trust": Trust,
+    "show": Review,
+    "replay": Replay,
+    "log": Log,
+    "stats": Stats,
+    "stats-row": CommitRow,
     "blame": Blame,
     "doctor": Checkup,
     "error": Undecided,
@@ -45,8 +53,3 @@ def schema(name: str) -> dict[str, Any]:
 
 def text(name: str) -> bytes:
     return msgspec.json.format(msgspec.json.encode(schema(name)), indent=2) + b"\n"
-
-
-def write_all(folder: Path) -> None:
-    for name in TYPES:
-        (folder / f"{name}.schema.json").write_bytes(text(name))

@@ -32,6 +32,10 @@ def verdict(ok: bool, grade: Grade) -> str:
     return style(f"{'PASS' if ok else 'FAIL'} {grade}", fg=_GRADE_COLOURS[grade] if ok else "red", bold=True)
 
 
+def status(layer: Layer) -> str:
+    return style(layer.status, fg=_STATUS_COLOURS[layer.status])
+
+
 def label(result: CommitResult) -> str:
     return safe(f"{result.commit[:7]} {result.title[:64]}" if result.commit else result.title)
 
@@ -74,7 +78,7 @@ def layer_notes(result: CommitResult, name: str, layer: Layer) -> list[str]:
 def layers(result: CommitResult) -> Iterator[str]:
     for name, layer in result.layers.by_name().items():
         first, *rest = layer_notes(result, name, layer)
-        yield f"  {name:<10} {style(layer.status, fg=_STATUS_COLOURS[layer.status])}  {safe(first)}".rstrip()
+        yield f"  {name:<10} {status(layer)}  {safe(first)}".rstrip()
         yield from (f"{'':<19}{safe(line)}" for line in rest)
     if result.vouched:
         yield safe(

@@ -25,11 +25,11 @@ class Index:
     def __init__(self, store: Store, tops: tuple[str, ...]) -> None:
         self._store, self._tops = store, tops
         self._roots: dict[str, str] = {}
-        self._db = sqlite3.connect(":memory:")
         path = files.state_dir(store.repo) / f"index-{'-'.join(tops)}.sqlite"
         try:
-            files.private_dir(path.parent)
-            self._db = sqlite3.connect(path, timeout=30)
+            self._db = sqlite3.connect(
+                ":memory:" if store.only else files.private_dir(path.parent) / path.name, timeout=30
+            )
             self._open()
         except (OSError, sqlite3.Error):
             # Read-only, or damaged: the next run builds it again.

@@ -15,7 +15,9 @@ from git_receipt.store import layout, notes
 
 
 class Store:
-    def __init__(self, trees: Trees) -> None:
+    def __init__(self, trees: Trees, only: str | None = None) -> None:
+        """With `only`, it reads that one tree and no ref."""
+        self.only = only
         self.trees = trees
         self.objects = trees.objects
         self.repo = trees.objects.repo
@@ -26,7 +28,9 @@ class Store:
 
     def reload(self, moved: Mapping[str, str | None] | None = None) -> None:
         """Reads the refs again, or takes in moves that this process has just made."""
-        if moved is None:
+        if self.only:
+            self.refs: dict[str, str] = {}
+        elif moved is None:
             self.refs = refs.read(
                 self.repo, layout.RECEIPTS, layout.SPARE, layout.NOTES, layout.FETCHED_NOTES
             )
@@ -35,6 +39,7 @@ class Store:
         self.roots = {
             ref: self.tree(ref) for ref in self.refs if ref.startswith((layout.RECEIPTS, layout.SPARE))
         }
+        self.roots |= {"export": self.only} if self.only else {}
         self._order = list(dict.fromkeys(self.roots.values()))
         self._filed: dict[str, list[Receipt]] = {}
         # One that lacked an artifact may have it now.

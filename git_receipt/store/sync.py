@@ -9,7 +9,7 @@ from git_receipt.evidence.receipt import Receipt
 from git_receipt.git import refs, transport
 from git_receipt.store import layout, marks, notes, remotes
 from git_receipt.store.reader import Store
-from git_receipt.store.writer import Writer
+from git_receipt.store.writer import Writer, with_receipts
 
 Accept = Callable[[Receipt], bool]
 
@@ -152,7 +152,7 @@ class Sync:
         updates = {}
         if receipts or disclosed:
             ours = self.tracking(self.log)
-            tree = writer.with_receipts(store.tree(ours), receipts, disclosed)
+            tree = with_receipts(writer.trees, store.tree(ours), receipts, disclosed)
             updates[self.log] = (ours, writer.commit(tree, store.refs.get(ours)))
         if lines:
             tree = writer.with_notes(store.tree(self.notes), lines)

@@ -15,43 +15,44 @@ from git_receipt.store.reader import Store
 Disclosed = Mapping[str, Mapping[str, bytes]]
 
 
+def with_receipts(trees: Trees, tree: str, receipts: Iterable[Receipt], disclosed: Disclosed) -> str:
+    """`tree` with these receipts, and their artifacts."""
+    edits: dict[str, Version | None] = {}
+
+    def blob(data: bytes) -> Version:
+        return Version("100644", trees.objects.write_blob(data))
+
+    def copy(receipt: Receipt, sha256: str) -> bool:
+        path = layout.artifact_path(sha256)
+        new = path not in edits and not trees.file(tree, path)
+        if new:
+            edits[path] = blob(receipt.read(sha256))
+        return new
+
+    for receipt in receipts:
+        edits[layout.bundle_path(receipt)] = blob(receipt.raw + b"\n")
+        for session in receipt.manifest.sessions:
+            # A segment that is there came with all those before it.
+            for segment in segments(session.events, receipt.read):
+                if not copy(receipt, segment):
+                    break
+        for artifact in receipt.manifest.artifacts:
+            if artifact.redaction == "public":
+                copy(receipt, artifact.sha256)
+    for commit, documents in disclosed.items():
+        for sha256, document in documents.items():
+            edits[layout.artifact_path(sha256)] = edits[f"{layout.disclosed_folder(commit)}/{sha256}"] = blob(
+                document
+            )
+    return trees.edit(tree, edits)
+
+
 class Writer:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.repo = store.repo
         # Its own handle: one that borrows a session's objects would take them for already written.
         self.trees = Trees(Objects(store.repo, durable=True))
-
-    def with_receipts(self, tree: str, receipts: Iterable[Receipt], disclosed: Disclosed) -> str:
-        """`tree` with these receipts, and their artifacts."""
-        edits: dict[str, Version | None] = {}
-
-        def blob(data: bytes) -> Version:
-            return Version("100644", self.trees.objects.write_blob(data))
-
-        def copy(receipt: Receipt, sha256: str) -> bool:
-            path = layout.artifact_path(sha256)
-            new = path not in edits and not self.trees.file(tree, path)
-            if new:
-                edits[path] = blob(receipt.read(sha256))
-            return new
-
-        for receipt in receipts:
-            edits[layout.bundle_path(receipt)] = blob(receipt.raw + b"\n")
-            for session in receipt.manifest.sessions:
-                # A segment that is there came with all those before it.
-                for segment in segments(session.events, receipt.read):
-                    if not copy(receipt, segment):
-                        break
-            for artifact in receipt.manifest.artifacts:
-                if artifact.redaction == "public":
-                    copy(receipt, artifact.sha256)
-        for commit, documents in disclosed.items():
-            for sha256, document in documents.items():
-                edits[layout.artifact_path(sha256)] = edits[f"{layout.disclosed_folder(commit)}/{sha256}"] = (
-                    blob(document)
-                )
-        return self.trees.edit(tree, edits)
 
     def with_notes(self, tree: str, lines: Mapping[str, Iterable[bytes]]) -> str:
         def union(commit: str) -> Iterable[bytes]:
@@ -97,7 +98,9 @@ class Writer:
             (ref for ref in known if ref.startswith(layout.SPARE)), layout.SPARE + os.urandom(6).hex()
         )
         local = layout.LOCAL + spare.removeprefix(layout.SPARE)
-        tip = self.commit(self.with_receipts(self.store.tree(spare), receipts, disclosed), known.get(spare))
+        tip = self.commit(
+            with_receipts(self.trees, self.store.tree(spare), receipts, disclosed), known.get(spare)
+        )
         return {spare: (known.get(spare), tip), local: (known.get(local), tip)}
 
     def swap(self, updates: Mapping[str, tuple[str | None, str | None]]) -> bool:

@@ -62,6 +62,9 @@ class Auditor:
         began = _layer(start) if intact.status == "pass" else blocked.baseline
         return Audit(formed, intact, self._signature(receipts, commit), began)
 
+    def is_intact(self, receipt: Receipt) -> bool:
+        return _layer(lambda: self._check_integrity(receipt)).status == "pass"
+
     def _check_integrity(self, receipt: Receipt) -> None:
         if receipt not in self._intact:
             self.integrity.check(receipt)

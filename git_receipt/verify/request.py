@@ -1,11 +1,11 @@
 """Turns `REV` or `A..B` into verdicts, fetching receipts once if some are lacking."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from git_receipt.errors import GitError, ReceiptError
 from git_receipt.match.clone import Clone
 from git_receipt.store import remotes
-from git_receipt.verify.verifier import Verdict, Verifier
+from git_receipt.verify.verifier import Progress, Verdict, Verifier
 
 
 def commits_of(clone: Clone, revision: str) -> list[str]:
@@ -30,12 +30,14 @@ def commits_of(clone: Clone, revision: str) -> list[str]:
     return commits
 
 
-def verify(clone: Clone, commits: list[str], policy: str | None = None) -> tuple[Verifier, list[Verdict]]:
+def verify(
+    clone: Clone, commits: list[str], policy: str | None = None, progress: Progress = iter
+) -> tuple[Verifier, list[Verdict]]:
     store = clone.store
     unseen = [c for c in commits if not store.attached(c) and len(clone.objects.commit(c).parents) < 2]
     problem = _fetch(clone) if unseen else None
     verifier = Verifier(clone, policy)
-    verdicts = verifier.commits(commits)
+    verdicts = verifier.commits(commits, progress)
     if problem and any(
         v.result.commit in unseen and not (v.cover.receipts and v.cover.holds) for v in verdicts
     ):
@@ -47,8 +49,28 @@ def verify(clone: Clone, commits: list[str], policy: str | None = None) -> tuple
         _fetch(clone)
         if store.refs != before:
             verifier = Verifier(clone, policy)
-            verdicts = verifier.commits(commits)
+            verdicts = verifier.commits(commits, progress)
     return verifier, verdicts
+
+
+def history(clone: Clone, revision: str, newest: int, since: str | None = None) -> list[str]:
+    """All of REV's history, or a range, parents first. `newest` is 0 for no limit."""
+    start, dots, end = revision.partition("..")
+    tip, base = (
+        clone.repo.commit((end if dots else start) or "HEAD"),
+        clone.repo.commit(start or "HEAD") if dots else None,
+    )
+    limits = [f"--max-count={newest}"] * bool(newest) + [f"--since={since}"] * bool(since)
+    # Ordering by topology would walk all of history first.
+    return clone.history.between([tip], [base], *limits, ordered=not newest)
+
+
+def survey(
+    clone: Clone, commits: list[str], policy: str | None = None, progress: Progress = iter
+) -> tuple[Verifier, Iterator[Verdict]]:
+    fetch_for(clone, commits)
+    verifier = Verifier(clone, policy)
+    return verifier, map(verifier.alone, progress(commits))
 
 
 def fetch_for(clone: Clone, commits: Iterable[str]) -> None:

@@ -1,6 +1,6 @@
 """Verifies commits, ranges and the worktree. It needs only the clone, and runs nothing from it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -31,6 +31,8 @@ from git_receipt.verify.result import (
 from git_receipt.verify.vouches import Vouches
 from git_receipt.verify.witness import Witnesses
 
+Progress = Callable[[Sequence[str]], Iterator[str]]
+
 
 class Verdict(NamedTuple):
     result: CommitResult
@@ -47,12 +49,12 @@ class Verifier:
         self._vouches = Vouches(clone, self.auditor)
         self._witnesses = Witnesses(clone, self.auditor, self.covers.finder)
 
-    def commits(self, commits: Sequence[str]) -> list[Verdict]:
+    def commits(self, commits: Sequence[str], progress: Progress = iter) -> list[Verdict]:
         """Parents first. Every commit must be covered, and the gates must hold at each tip."""
         objects = self.clone.objects
         inner = {parent for commit in commits for parent in objects.commit(commit).parents}
         verdicts: dict[str, Verdict] = {}
-        for commit in commits:
+        for commit in progress(commits):
             if commit in inner:
                 verdicts[commit] = self._verdict(
                     next(self.covers.candidates(commit)), GatesLayer("skip", "not-tip")
@@ -67,6 +69,32 @@ class Verifier:
             return next(self.covers.candidates(commit))
         except MissingObject:
             return self.covers.uncovered(Target(commit, None, EMPTY_TREE, EMPTY_TREE, {}))
+
+    def alone(self, commit: str) -> Verdict:
+        """For views over history: as if the commit were a tip. A clean merge leaves the gates to its parents."""
+        try:
+            cover = self.cover(commit) if len(self.clone.objects.commit(commit).parents) > 1 else None
+            return (
+                self._verdict(cover, GatesLayer("skip", "clean-merge"))
+                if cover and cover.kind == "merge"
+                else self.tip(commit, {})
+            )
+        except MissingObject as error:
+            cover = self.covers.uncovered(Target(commit, None, EMPTY_TREE, EMPTY_TREE, {}))
+            cover = cover._replace(patch=replace(cover.patch, detail=f"it cannot be checked: {error.cause}"))
+            return self._verdict(cover, GatesLayer("skip", BLOCKED))
+
+    def subjects(self, cover: Cover) -> list[str]:
+        """The commits whose statements a verdict can rest on."""
+        earlier = (
+            self.covers.finder.ancestry.predecessors(cover.match.run, cover.target)
+            if cover.match and not cover.is_own
+            else ()
+        )
+        receipts = [*earlier, *cover.receipts, *(r for run in self._vouches.of(cover) for r in run.receipts)]
+        return list(
+            dict.fromkeys(receipt.commit for receipt in receipts if receipt.readable and receipt.commit)
+        )
 
     def statements(self, cover: Cover) -> list[Receipt]:
         """The cover's receipts, and the trusted addenda that go on from them."""
@@ -165,7 +193,7 @@ class Verifier:
         holds, graded = grade.holds(layers), grade.of(layers, origins)
         vouches = self._vouches.of(cover)
         unmet = (
-            tuple(self._unmet(cover, graded, [signer for _, signer in vouches]))
+            tuple(self._unmet(cover, graded, [found.signer for found in vouches]))
             if holds and cover.receipts
             else ()
         )
@@ -179,7 +207,7 @@ class Verifier:
             receipts=tuple(receipt.id for receipt in cover.receipts)
             if layers.schema.status == "pass"
             else (),
-            vouched=tuple(vouch for vouch, _ in vouches),
+            vouched=tuple(found.vouch for found in vouches),
             coverage=self._coverage(cover),
             layers=layers,
             files=files,

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from git_receipt.errors import MissingObject
 from git_receipt.evidence.receipt import Receipt
@@ -15,6 +16,12 @@ from git_receipt.verify.cover import Cover
 from git_receipt.verify.result import Vouch
 
 
+class Found(NamedTuple):
+    vouch: Vouch
+    signer: Signer
+    receipts: tuple[Receipt, ...]
+
+
 class Vouches:
     def __init__(self, clone: Clone, auditor: Auditor) -> None:
         self._clone, self._auditor = clone, auditor
@@ -25,18 +32,20 @@ class Vouches:
         audit = self._auditor.audit([vouch], vouch.commit)
         return audit.signature.signer or "" if audit.passed else ""
 
-    def of(self, cover: Cover) -> list[tuple[Vouch, Signer]]:
+    def of(self, cover: Cover) -> list[Found]:
         clone, target = self._clone, cover.target
         commit = target.commit
         if commit is None or not clone.store.has_folder(layout.VOUCHES):
             return []
-        found: dict[str, tuple[Vouch, Signer]] = {}
+        found: dict[str, Found] = {}
 
         def take(receipts: tuple[Receipt, ...], placed: partial[None]) -> None:
             if self._auditor.audit(receipts, commit, placed).passed:
                 last = receipts[-1]
                 signer = self._auditor.signatures.check(last, commit)[-1]
-                found.setdefault(signer.name, (Vouch(signer.name, last.manifest.sealed_at, last.id), signer))
+                found.setdefault(
+                    signer.name, Found(Vouch(signer.name, last.manifest.sealed_at, last.id), signer, receipts)
+                )
 
         for vouch in clone.store.about(commit, "vouch"):
             take((vouch,), partial(baseline.check_subject, clone, vouch, commit))
@@ -48,7 +57,7 @@ class Vouches:
                 take(
                     match.run.receipts, partial(baseline.check_rewritten, clone, self._finder, match, target)
                 )
-        return sorted(found.values(), key=lambda pair: pair[0].at)
+        return sorted(found.values(), key=lambda each: each.vouch.at)
 
     def independent(self, vouchers: list[Signer], cover: Cover) -> bool:
         """Whether one of them is neither a signer of the work nor an unattended signer's owner."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from git_receipt.evidence import manifest
+from git_receipt.evidence import cost, manifest
 from git_receipt.evidence.baseline import Baseline
 from git_receipt.evidence.manifest import Artifact, Coverage, GateRun, Inherited, Name, Tested
 from git_receipt.evidence.receipt import Receipt
@@ -42,7 +42,7 @@ class Evidence:
     def _add(self, part: Part, artifacts: Iterable[Artifact]) -> None:
         other = self.parts.get(part.session.id)
         if other:
-            share = _joined([*part.session.share, *other.session.share])
+            share = cost.joined([*part.session.share, *other.session.share])
             longest = max(part, other, key=lambda p: p.session.count)
             part = longest._replace(session=replace(longest.session, share=share))
         self.parts[part.session.id] = part
@@ -137,13 +137,3 @@ class Evidence:
         runs = sorted(self._gates.values(), key=lambda run: (run.at, run.sequence))
         last = {(run.result.name, run.result.command): run for run in runs}.values()
         return tuple(run for run in runs if run.tested != "stale" or run.result.exit_code != 0 or run in last)
-
-
-def _joined(spans: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
-    joined: list[tuple[int, int]] = []
-    for start, stop in sorted(spans):
-        if joined and start <= joined[-1][1]:
-            joined[-1] = (joined[-1][0], max(stop, joined[-1][1]))
-        else:
-            joined.append((start, stop))
-    return tuple(joined)

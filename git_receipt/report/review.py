@@ -1,0 +1,153 @@
+"""What a reviewer needs, from the one verified result. Every format of `show` is drawn from this."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import asdict
+
+from git_receipt.evidence import events
+from git_receipt.evidence.baseline import Instruction
+from git_receipt.evidence.canonical import Output
+from git_receipt.evidence.manifest import Cost, Kind
+from git_receipt.evidence.patch import By
+from git_receipt.evidence.receipt import Receipt
+from git_receipt.report import ledger, tasks
+from git_receipt.report.tasks import Cite, Task
+from git_receipt.report.timeline import Row, Timeline
+from git_receipt.verify import authors
+from git_receipt.verify.result import CommitResult, Grade, PolicySource
+from git_receipt.verify.verifier import Verdict, Verifier
+
+
+class Statement(Output, frozen=True):
+    id: str
+    kind: Kind
+    commit: str | None
+    sealed_at: str
+    patch: str | None
+    sessions: tuple[str, ...]
+
+
+class Claims(Output, frozen=True):
+    """What the receipts say, beyond the verdict."""
+
+    # False if they are only a claim: the receipt does not hold, or its signer is not trusted.
+    verified: bool
+    statements: tuple[Statement, ...]
+    branch: str | None
+    agents: tuple[str, ...]
+    cost: Cost | None
+    # For each covered text file, how many of its new lines are whose.
+    lines: dict[str, dict[By, int]]
+    instructions: tuple[Instruction, ...]
+    instructions_withheld: int
+    marks: tuple[Row, ...]
+    # The signed fields that each of the above is read from.
+    sources: dict[str, tuple[Cite, ...]]
+
+
+class CommitReview(CommitResult, frozen=True):
+    # Null if there is no receipt, or none that can be read whole.
+    claims: Claims | None
+
+
+class Review(Output, frozen=True):
+    ok: bool
+    grade: Grade
+    policy: PolicySource
+    commits: tuple[CommitReview, ...]
+    # Of the verified claims. Null where any commit's is unknown.
+    cost: Cost | None
+    tasks: tuple[Task, ...]
+
+
+class Reading(NamedTuple):
+    """A verdict with the statements that can be read for it."""
+
+    verdict: Verdict
+    statements: list[Receipt]
+
+    @property
+    def verified(self) -> bool:
+        return self.verdict.cover.holds and self.verdict.cover.audit.passed
+
+    @classmethod
+    def of(cls, verifier: Verifier, verdict: Verdict) -> "Reading":
+        intact = verdict.cover.audit.integrity.status == "pass"
+        return cls(verdict, verifier.statements(verdict.cover) if intact else [])
+
+
+def line_counts(verifier: Verifier, verdict: Verdict) -> dict[str, dict[By, int]]:
+    labels = (
+        (path, authors.of_file(verifier.clone, verifier.covers.finder, verdict.cover, path))
+        for path in verdict.cover.origins
+    )
+    return {
+        path: dict(counts)
+        for path, found in labels
+        if (counts := Counter(label.by for label in found if label))
+    }
+
+
+def _claims(verifier: Verifier, reading: Reading, rows: list[Row], cost: Cost | None) -> Claims:
+    statements, last = reading.statements, reading.verdict.cover.receipts[-1]
+    baseline = last.baseline(last.manifest.sessions[0])
+
+    def each(field: str) -> tuple[Cite, ...]:
+        return tuple(Cite(statement.id, field) for statement in statements)
+
+    def summary(r: Receipt) -> Statement:
+        return Statement(
+            r.id,
+            r.manifest.kind,
+            r.commit,
+            r.manifest.sealed_at,
+            r.manifest.patch,
+            tuple(s.id for s in r.manifest.sessions),
+        )
+
+    agents = {
+        row.source: Cite(None, None, row.session, row.sequence) for row in rows if row.source in events.AGENTS
+    }
+    return Claims(
+        verified=reading.verified,
+        statements=tuple(map(summary, statements)),
+        branch=baseline.branch,
+        agents=tuple(agents),
+        cost=cost,
+        lines=line_counts(verifier, reading.verdict),
+        instructions=baseline.instructions,
+        instructions_withheld=max(0, baseline.instruction_count - len(baseline.instructions)),
+        marks=tuple(row for row in rows if row.type == events.Mark.TYPE),
+        sources={
+            "agents": tuple(agents.values()),
+            "cost": each("cost"),
+            "coverage": each("coverage"),
+            "files": tuple(Cite(receipt.id, "patch") for receipt in reading.verdict.cover.receipts),
+            **dict.fromkeys(("branch", "instructions"), (Cite(last.id, "baseline"),)),
+        },
+    )
+
+
+_TYPES = [
+    kind.TYPE
+    for kind in (events.Mark, events.TurnStart, events.ToolProposed, events.Decision, events.CommandStart)
+]
+
+
+def of(verifier: Verifier, verdicts: Sequence[Verdict]) -> Review:
+    report, book = verifier.report(verdicts), ledger.Ledger()
+    commits, found, costs = [], list[Task](), list[Cost | None]()
+    for verdict in verdicts:
+        reading, result = Reading.of(verifier, verdict), verdict.result
+        timeline = Timeline(verifier.clone.store, reading.statements)
+        rows = [timeline.row(entry) for entry in timeline.shared(*_TYPES)]
+        cost = (book if reading.verified else ledger.Ledger()).take(reading.statements)
+        claims = _claims(verifier, reading, rows, cost) if reading.statements else None
+        commits.append(CommitReview(**asdict(result), claims=claims))
+        found += tasks.of(result, rows, claims.lines if claims else {}, reading.verified)
+        costs += [] if result.match == "merge" else [cost if reading.verified else None]
+    return Review(
+        report.ok, report.grade, report.policy, tuple(commits), ledger.total(costs), tasks.ranked(found)
+    )

@@ -1,0 +1,192 @@
+"""Coverage, grades, gates, agent share and cost over history, from the receipts themselves."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import msgspec
+
+from git_receipt.evidence import canonical, cost
+from git_receipt.evidence.canonical import Output
+from git_receipt.evidence.manifest import ModelCost
+from git_receipt.report.ledger import Ledger
+from git_receipt.report.review import Reading, line_counts
+from git_receipt.report.text import safe
+from git_receipt.verify.result import Grade
+from git_receipt.verify.verifier import Verdict, Verifier
+
+
+class CommitRow(Output, frozen=True):
+    """Null is unknown. Whatever comes from a receipt is null unless the receipt holds."""
+
+    repository: str
+    commit: str
+    time: str
+    month: str
+    # The signer; with no trusted receipt, the author's address, which anyone can set.
+    person: str
+    ok: bool
+    grade: Grade
+    coverage: str | None
+    gates: str
+    lines: int | None
+    agent_lines: int | None
+    usd: float | None
+    input_tokens: int | None
+    output_tokens: int | None
+    elapsed_ms: int | None
+    gate_ms: int | None
+    models: tuple[ModelCost, ...]
+
+
+class Group(Output, frozen=True):
+    name: str
+    commits: int
+    recorded: int
+    grades: dict[str, int]
+    gates: dict[str, int]
+    coverage: dict[str, int]
+    # Over the commits whose agent was seen.
+    agent_share: float | None
+    # Null if any commit's is unknown; `usd_known` then sums the other commits.
+    usd: float | None
+    usd_known: float
+    usd_unknown_commits: int
+
+
+class Stats(Output, frozen=True):
+    total: Group
+    by_person: tuple[Group, ...]
+    by_model: tuple[Group, ...]
+    by_month: tuple[Group, ...]
+
+
+def rows(verifier: Verifier, verdicts: Iterable[Verdict], repository: str) -> Iterator[CommitRow]:
+    """A clean merge is no work of its own, and has no row."""
+    book = Ledger()
+    for verdict in verdicts:
+        result, reading = verdict.result, Reading.of(verifier, verdict)
+        if result.match == "merge" or result.commit is None:
+            continue
+        parsed, gates = verifier.clone.objects.commit(result.commit), result.layers.gates
+        spent = book.take(reading.statements) if reading.verified else None
+        level = result.coverage.level if reading.verified and result.coverage else None
+        lines = sum(map(Counter, line_counts(verifier, verdict).values()), Counter[str]())
+        time = canonical.timestamp(min(parsed.time, 1 << 37))
+        yield CommitRow(
+            repository,
+            result.commit,
+            time,
+            time[:7],
+            (reading.verified and result.layers.signature.signer)
+            or parsed.author.partition(b"<")[2].partition(b">")[0].decode(errors="replace"),
+            result.ok,
+            result.grade,
+            level,
+            "passed" if gates.status == "pass" else gates.reason or "",
+            lines.total() if reading.verified else None,
+            lines["agent"] if level not in (None, "unavailable") and lines.keys() != {"unknown"} else None,
+            *(
+                (
+                    spent.usd,
+                    spent.input_tokens,
+                    spent.output_tokens,
+                    spent.elapsed_ms,
+                    spent.gate_ms,
+                    spent.models,
+                )
+                if spent
+                else (None, None, None, None, None, ())
+            ),
+        )
+
+
+def _group(
+    name: str, members: Sequence[CommitRow], price: Callable[[CommitRow], float | None] = lambda row: row.usd
+) -> Group:
+    seen = [row for row in members if row.agent_lines is not None]
+    lines, prices = sum(row.lines or 0 for row in seen), list(map(price, members))
+    return Group(
+        name,
+        len(members),
+        sum(row.coverage is not None for row in members),
+        dict(Counter(row.grade for row in members)),
+        dict(Counter(row.gates for row in members)),
+        dict(Counter(row.coverage for row in members if row.coverage)),
+        round(sum(row.agent_lines or 0 for row in seen) / lines, 4) if lines else None,
+        cost.add(prices),
+        round(sum(filter(None, prices)), 8),
+        prices.count(None),
+    )
+
+
+def summarise(found: Sequence[CommitRow]) -> Stats:
+    def grouped(keys: Callable[[CommitRow], Iterable[str]]) -> list[tuple[str, list[CommitRow]]]:
+        groups: dict[str, list[CommitRow]] = {}
+        for row in found:
+            for key in keys(row):
+                groups.setdefault(key, []).append(row)
+        return sorted(groups.items())
+
+    def model(name: str, members: list[CommitRow]) -> Group:
+        return _group(
+            name,
+            members,
+            lambda r: (
+                next(m.usd for m in r.models if m.model == name) if r.input_tokens is not None else None
+            ),
+        )
+
+    return Stats(
+        _group("all", found),
+        tuple(_group(*group) for group in grouped(lambda row: [row.person])),
+        tuple(model(*group) for group in grouped(lambda row: [used.model for used in row.models])),
+        tuple(_group(*group) for group in grouped(lambda row: [row.month])),
+    )
+
+
+def render(stats: Stats) -> Iterator[str]:
+    def cells(group: Group) -> list[str]:
+        unknown = (
+            f"unknown (${group.usd_known:,.2f} + {group.usd_unknown_commits} unknown)"
+            if group.usd_known
+            else "unknown"
+        )
+        bad = sum(group.gates.get(reason, 0) for reason in ("missing", "failed", "stale"))
+        counts = [
+            group.commits,
+            group.recorded,
+            group.grades.get("verified", 0),
+            group.grades.get("partial", 0),
+        ]
+        share = "unknown" if group.agent_share is None else f"{group.agent_share:.0%}"
+        price = unknown if group.usd is None else f"${group.usd:,.2f}"
+        return [safe(group.name), *map(str, counts), f"{group.gates.get('passed', 0)}/{bad}", share, price]
+
+    table = [
+        ["", "commits", "recorded", "verified", "partial", "gates ok/not", "agent share", "cost"],
+        cells(stats.total),
+    ]
+    for title, groups in (("person", stats.by_person), ("model", stats.by_model), ("month", stats.by_month)):
+        table += [[""], [f"By {title}"], *map(cells, groups)] if groups else []
+    widths = [max(len(row[n]) for row in table if n < len(row)) for n in range(len(table[0]))]
+    for name, *rest in table:
+        figures = (cell.rjust(width) for cell, width in zip(rest[:-1], widths[1:], strict=False))
+        yield "  ".join([name.ljust(widths[0]), *figures, *rest[-1:]]).rstrip()
+
+
+def _cell(value: object) -> object:
+    text = " ".join(used.model for used in value) if isinstance(value, tuple) else value
+    if not isinstance(text, str):
+        return str(text).lower() if isinstance(text, bool) else text
+    # A spreadsheet would run it as a formula.
+    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + safe(text)
+
+
+def as_csv(found: Iterable[CommitRow]) -> str:
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(CommitRow.__struct_fields__)
+    writer.writerows(map(_cell, msgspec.structs.astuple(row)) for row in found)
+    return out.getvalue()
