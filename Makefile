@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test demo lint generated
+.PHONY: test demo lint bench generated
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto $(TESTS)
 
 demo: $(INSTALLED)
 	PATH="$(BIN):$$PATH" sh docs/demo.sh
+
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/speed.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,3 +1,3 @@
-from git_receipt.cli.main import main
+from git_receipt.cli.entry import main
 
 main()

@@ -15,7 +15,7 @@ def sha256(data):
 
 
 def fan_out(name):
-    return f"{name[:2]}/{name[2:4]}/{name[4:]}"
+    return f"{name[:2]}/{name[2:]}"
 
 
 class Forgery:
@@ -69,7 +69,7 @@ class Forgery:
             envelope["signatures"] = [{"sig": base64.b64encode(signature).decode()}]
         raw = raw or rfc8785.dumps(self.bundle)
         files = {f"artifacts/{fan_out(name)}": data for name, data in self.artifacts.items()}
-        files[f"commits/{fan_out(self.commit)}/{sha256(raw)}.json"] = raw + b"\n"
+        files[f"commits/{fan_out(self.commit)}-{sha256(raw)}.json"] = raw + b"\n"
         index = pygit2.Index()
         for path, data in files.items():
             index.add(pygit2.IndexEntry(path, self._repo.create_blob(data), pygit2.enums.FileMode.BLOB))

@@ -211,3 +211,32 @@ def test_the_failure_fits_a_screen_and_says_what_next(ana):
     text = ana.sh("git receipt verify", 1)
     assert len(text.splitlines()) < 24
     assert "patch      fail" in text and "git receipt amend" in text and "\x1b" not in text
+
+
+def test_a_manifest_that_contradicts_itself(forgery):
+    manifest, patch = forgery.manifest, json.loads(forgery.artifact("patch"))
+    for field, value in (("kind", "addendum"), ("sessions", manifest["sessions"] * 2)):
+        honest, manifest[field] = manifest[field], value
+        forgery.store().fails("schema", "malformed", "--offline")
+        manifest[field] = honest
+    manifest["sessions"][0]["share"] = [[0, 99]]
+    forgery.store().fails("integrity", "broken-chain", "--offline")
+    manifest["sessions"][0]["share"] = []
+    forgery.replace("patch", rfc8785.dumps(patch | {"changes": patch["changes"] * 2}))
+    forgery.store().fails("integrity", "malformed", "--offline")
+    nothing = {"added": [], "removed": [], "modified": [], "unnamed": 0, "detail": "0" * 64}
+    forgery.replace("patch", rfc8785.dumps(patch | {"unmet": nothing}))
+    forgery.store().fails("patch", "changed", "--offline")
+
+
+def test_a_strangers_statements_neither_pass_nor_fail_a_gate(world):
+    ana = world.project(policy='[gates.test]\nrun = "test ! -e ../broken"\n')
+    ana.sh(
+        "git receipt start; echo x >> a.txt; git receipt stop --no-gates; git commit -qam work; git push -q"
+    )
+    eve = world.clone("eve")
+    eve.sh("git receipt gate; git receipt amend; git receipt push")
+    world.clone().fails("gates", "missing")
+    ana.sh("git receipt gate; git receipt push")
+    eve.sh("touch ../broken; git receipt gate || git receipt push")
+    world.clone().passes()

@@ -206,6 +206,23 @@ def test_work_goes_on_after_the_forge_rebased_the_branch(world, ana):
     world.land("work").passes()
 
 
+def test_a_rebase_merge_of_a_change_made_undone_and_made_again(world, gated):
+    gated.sh("git checkout -qb work; git receipt start")
+    gated.sh(f"git revert --no-edit {gated.plain('a.txt', 10, 'flip')}")
+    gated.plain("a.txt", 10, "flip")
+    gated.sh("git receipt stop; git push -q")
+    world.upstream(UPSTREAM)
+    world.land("work", "rebase").passes("HEAD~3..")
+
+
+def test_a_change_does_not_move_to_a_copy_of_its_file(world, ana):
+    world.upstream("cp a.txt copy.txt")
+    ana.sh("git pull -q; git checkout -qb work")
+    ana.record("a.txt", 10)
+    ana.push()
+    assert world.land("work", tamper="cp a.txt copy.txt; git checkout -q HEAD a.txt").report()["ok"] is False
+
+
 def test_a_stacked_branch(world, ana):
     branch(ana, "base")
     ana.sh("git checkout -qb top")

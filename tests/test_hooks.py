@@ -87,7 +87,10 @@ def test_a_machine_without_git_receipt_commits_and_pushes(world, ana):
     ana.sh("git receipt start; echo x >> a.txt; git receipt stop; git config receipt.enforce true")
     ana.sh("sed -i 's|^program=.*|program=/gone|' .git/receipt/git-hook.sh")
     assert "/gone" in ana.sh("git receipt doctor", 1)
-    assert ana.says("git commit -qam work; git push -q", PATH=ana.env["PATH"].partition(":")[2]) == ""
+    elsewhere = ":".join(
+        path for path in ana.env["PATH"].split(":") if not Path(path, "git-receipt").exists()
+    )
+    assert ana.says("git commit -qam work; git push -q", PATH=elsewhere) == ""
     assert world.server.sh("git rev-parse main") == ana.head
 
 

@@ -19,8 +19,8 @@ def test_the_wheel_holds_the_command_the_hooks_and_the_schemas(world, tmp_path):
     ]
     subprocess.run([*pip, ROOT], check=True)
     for folder in ("hooks", "schemas"):
-        shipped = {path.name for path in (target / "git_receipt_data" / folder).iterdir()}
-        assert shipped == {path.name for path in (ROOT / folder).iterdir()}
+        shipped = {path.name for path in (target / "git_receipt_data" / folder).glob("*.*")}
+        assert shipped == {path.name for path in (ROOT / folder).glob("*.*")}
     ana = world.repository()
     ana.env |= {"PYTHONPATH": str(target), "PATH": f"{target / 'bin'}:{ana.env['PATH']}"}
     ana.sh(

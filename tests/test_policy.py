@@ -15,7 +15,11 @@ def test_saved_with_crlf_a_byte_order_mark_and_blank_lines(gated):
     [
         ('unrecoded = "allow"\n', "line 1: Object contains unknown field `unrecoded`"),
         ('[gates.test]\nrun = "x"\nrequired = "no"\n', "line 3"),
-        ("[gates.test]\n", "`run`"),
+        ("[gates.test]\n", "line 1: Object missing required field `run`"),
+        (
+            '[[signers]]\nname = "x"\nkey = "ssh-ed25519 AAAAx"\n[[signers]]\nname = "y"\n',
+            "line 4: a signer needs",
+        ),
         ('\n[[signers]]\nname = "x"\nkey = "nonsense"\n', "line 4"),
         ("\n\nsigners = [\n=", "line 4"),
     ],

@@ -99,3 +99,63 @@ def test_stale_after_days_is_the_age_at_landing(world):
         ana.push()
         landed = f"export GIT_COMMITTER_DATE=@{int(time.time()) + days * 86400}"
         assert world.land(f"work{days}", tamper=landed).report()["ok"] == ok
+
+
+def test_one_signers_pass_does_not_outvote_anothers_failure(world):
+    ana = world.project(policy='[gates.test]\nrun = "test ! -e ~/broken"\n')
+    ben = world.colleague(ana)
+    ana.record("a.txt", 1)
+    ana.push()
+    ben.sh("git pull -q; touch ~/broken; git receipt gate || git receipt push")
+    ana.sh("git receipt gate; git receipt push")
+    assert (
+        world.clone().fails("gates", "failed")["layers"]["gates"]["gates"][0]["signer"] == "ben@example.com"
+    )
+
+
+def test_a_failure_on_the_landed_commit_outranks_a_pass_on_an_older_base(world, gated):
+    branch(gated)
+    world.upstream("echo BROKEN >> a.txt")
+    world.land("work").passes()
+    gated.sh("git checkout -q main; git pull -q; git receipt gate || git receipt push")
+    world.clone().fails("gates", "failed")
+
+
+def test_a_merge_needs_the_gates_of_both_its_branches(gated):
+    for name, line, text in (("one", 1, "BROKEN"), ("two", 30, "fine")):
+        gated.sh(f"git checkout -qb {name} main")
+        gated.record("a.txt", line, text)
+    for ours, theirs in (("one", "two"), ("two", "one")):
+        gated.sh(f"git checkout -q --detach {ours}; git merge -q --no-edit {theirs}")
+        gated.fails("gates", "failed", "main..HEAD")
+
+
+def test_a_resolution_is_untested_work(world, gated):
+    branch(gated)
+    world.upstream("sed -i '10s/.*/theirs/' a.txt")
+    gated.sh(
+        "git receipt start; git pull -q --no-rebase origin main || echo BROKEN > a.txt; git commit -qa --no-edit; git push -q"
+    )
+    assert world.land("work").report()["commits"][0]["layers"]["gates"]["status"] == "fail"
+
+
+def test_gates_do_not_carry_over_when_the_squash_drops_a_plain_commit(world, gated):
+    for name, plain_first in (("one", True), ("two", False)):
+        gated.sh(f"git fetch -q; git checkout -qb {name} origin/main")
+        if not plain_first:
+            gated.record("a.txt", 5)
+        gated.plain("b.txt", 10)
+        gated.record("a.txt", 20)
+        gated.push()
+        world.land(name, tamper="git checkout -q HEAD b.txt").fails("gates", "stale")
+
+
+def test_allowing_unrecorded_work_excuses_no_bad_receipt(world):
+    ana = project(world, ALLOW + LOCKS)
+    ana.sh(
+        "git receipt start; echo x >> a.txt; git receipt stop; echo x > late.lock; git add -A; git commit -qm late"
+    )
+    ana.fails("patch", "changed")
+    eve = world.clone("eve")
+    branch(eve)
+    world.land("work").fails("signature", "unknown-signer")

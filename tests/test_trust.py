@@ -136,7 +136,7 @@ def vouchers(result):
     return [vouch["signer"] for vouch in result["vouched"]]
 
 
-@pytest.mark.parametrize("how", ["squash", "rebase", "merged-main", "author-rebased"])
+@pytest.mark.parametrize("how", ["squash", "rebase", "merged-main", "resolved-conflict", "author-rebased"])
 def test_a_vouch_follows_the_change(world, how):
     ana = world.project(policy="require_vouch = true\n")
     ben = world.colleague(ana)
@@ -144,6 +144,10 @@ def test_a_vouch_follows_the_change(world, how):
     world.upstream(UPSTREAM)
     if how == "merged-main":
         ana.sh("git pull -q --no-rebase origin main; git push -q")
+    if how == "resolved-conflict":
+        world.upstream("sed -i 's/^a line 10$/theirs/' a.txt")
+        ana.sh("git receipt start; git pull -q --no-rebase origin main || git checkout -q --ours a.txt")
+        ana.sh("git commit -qa --no-edit; git push -q")
     ana.sh("git receipt vouch origin/main..; git receipt push")
     assert ana.report("origin/main..")["commits"][0]["unmet"] == ["require_vouch"]
     review(ben)

@@ -11,7 +11,7 @@ from git_receipt.evidence import paths
 from git_receipt.evidence.baseline import Capture
 from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
-from git_receipt.record.session import Session, writing
+from git_receipt.record.session import Session, Tally, writing
 from git_receipt.record.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 _IDLE_HOURS = 72
 
 
-def on_turn(repo: Repo, scan: Scan) -> bool:
-    """At a turn's start or end. True if there is sealing to do as well."""
+def on_turn(repo: Repo, scan: Scan) -> Tally | None:
+    """At a turn's start or end: only what cannot wait."""
     expire(repo)
     with writing(repo):
         entries, session = ingest.spooled(repo), Session.current(repo)
@@ -34,14 +34,18 @@ def on_turn(repo: Repo, scan: Scan) -> bool:
             # With no session and no turn there is nothing that they could be evidence of.
             for entry in entries:
                 entry.path.unlink()
-            return False
+            return None
         ingest.Ingest(session, snapshot).run(entries, read_logs=False)
-        tally, timeline = session.tally, Timeline(session)
-        return (
-            not timeline.turns()
-            and not tally.pending
-            and (tally.unclosed or (tally.automatic and not tally.conversations))
-        )
+        return session.tally
+
+
+def has_loose_end(repo: Repo) -> bool:
+    """Whether the end of a turn has left something for `wind_up`."""
+    session = Session.current(repo)
+    if session is None or Timeline(session).turns():
+        return False
+    tally = session.tally
+    return not tally.pending and (tally.unclosed or (tally.automatic and not tally.conversations))
 
 
 def _open(repo: Repo, scan: Scan) -> Session:

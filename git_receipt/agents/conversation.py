@@ -1,12 +1,13 @@
 """What is remembered of one agent conversation between ingests, so that nothing counts twice."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
 from git_receipt.evidence import canonical
 from git_receipt.evidence.events import Decider, Tokens
+from git_receipt.evidence.redact import redact
 from git_receipt.git.repo import Repo
 from git_receipt.store import files
 
@@ -44,7 +45,7 @@ class Conversation(msgspec.Struct):
     log: str | None = None
     # Bytes read of each log.
     offsets: dict[str, int] = {}
-    memory: dict[str, Any] = {}
+    memory: dict[str, str | None] = {}
     calls: list[Call] = []
     requests: dict[str, Tokens] = {}
     totals: dict[str, Tokens] = {}
@@ -67,5 +68,9 @@ def trimmed(conversation: Conversation) -> Conversation:
 
     calls = conversation.calls
     kept = [call for call in calls[:-50] if not settled(call)][-_REMEMBERED:] + calls[-50:]
+    # An adapter can be holding a command that has yet to finish.
+    memory = {key: text and redact(text) for key, text in list(conversation.memory.items())[-50:]}
     requests = dict(list(conversation.requests.items())[-_REMEMBERED // 10 :])
-    return msgspec.structs.replace(conversation, calls=kept, requests=requests, seen=conversation.seen[-100:])
+    return msgspec.structs.replace(
+        conversation, memory=memory, calls=kept, requests=requests, seen=conversation.seen[-100:]
+    )

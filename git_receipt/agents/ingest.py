@@ -1,7 +1,6 @@
 """Empties the spool into the open session, and opens an automatic one when a turn begins."""
 
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -70,12 +69,16 @@ class Ingest:
 
     def run(self, entries: list[Spooled], read_logs: bool) -> None:
         unreadable = sum(not self._entry(entry) for entry in entries)
-        for name, turn in self._turns.items() if read_logs else ():
-            self._reader(known.ADAPTERS[turn.agent], name)
+        unread = self._session.tally.unread | {name: self._readers[name].adapter.name for name in self._over}
+        for name, agent in (
+            (unread | {name: turn.agent for name, turn in self._turns.items()}).items() if read_logs else ()
+        ):
+            reader = self._reader(known.ADAPTERS[agent], name)
+            reader.read_log(final=reader.state.ended)
         for name, reader in self._readers.items():
-            if name in self._over or read_logs:
-                reader.read_log(final=reader.state.ended)
-            reader.save(turn_over=name in self._over)
+            reader.save(turn_over=read_logs and name not in self._turns)
+        if unread:
+            self._session.update(unread={} if read_logs else unread)
         self._close_interval(entries)
         if unreadable:
             self._session.gap("payload-unreadable", unreadable, None)
@@ -195,18 +198,17 @@ def visit(name: str, worktree: Path) -> None:
         files.write(path, b"\0".join(sorted(places | {bytes(worktree)})))
 
 
-def from_logs(session: Session, found: Iterator[logs.Log], since: str) -> int:
-    """Reads logs to their end, whether or not hooks have told of them. Returns how many events that gave."""
-    count = 0
-    for log in found:
-        reader = Reader(session, log.adapter, log.header.session)
-        reader.state.log = str(log.path)
-        if since and not reader.state.hooked:
-            reader.state.since = since
-        reader.read_log(final=True)
-        if not since and reader.state.since:
-            reader.read_skipped()
-        reader.gaps["no-hooks"] += not reader.state.hooked and reader.has_news
-        reader.gaps = +reader.gaps
-        count += reader.save(turn_over=True)
-    return count
+def from_log(session: Session, log: logs.Log, since: str) -> tuple[int, int | None]:
+    """Reads a log to its end, whether or not hooks have told of it.
+
+    Returns how many events that gave, and the first line that could not be read.
+    """
+    reader = Reader(session, log.adapter, log.header.session)
+    reader.state.log = str(log.path)
+    if since and not reader.state.hooked:
+        reader.state.since = since
+    reader.read_log(final=True)
+    if not since and reader.state.since:
+        reader.read_skipped()
+    reader.gaps["no-hooks"] += not reader.state.hooked and reader.has_news
+    return reader.save(turn_over=True), reader.first_fault and logs.line_at(log.path, reader.first_fault)

@@ -43,6 +43,13 @@ def records(file: BinaryIO) -> Iterator[Json | GapReason]:
             yield record
 
 
+def line_at(path: Path, offset: int) -> int:
+    """The number of the line that has the byte before `offset`."""
+    with path.open("rb") as file:
+        chunks = iter(lambda: file.read(min(1 << 20, max(0, offset - 1 - file.tell()))), b"")
+        return 1 + sum(chunk.count(b"\n") for chunk in chunks)
+
+
 class Log(NamedTuple):
     path: Path
     adapter: Adapter

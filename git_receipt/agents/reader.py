@@ -12,6 +12,7 @@ from git_receipt.agents.calls import Calls, Told
 from git_receipt.agents.conversation import Conversation
 from git_receipt.agents.facts import Adapter, Fact, Json
 from git_receipt.agents.prices import priced, public_name
+from git_receipt.errors import BadEvidence
 from git_receipt.evidence import canonical, events
 from git_receipt.evidence.events import GapReason, Tokens
 from git_receipt.record.names import Names
@@ -32,6 +33,8 @@ class Reader:
         self._calls = Calls(self.state, self._withheld, self._names)
         self._told: list[Told] = []
         self._usage: dict[str, tuple[str, str, Tokens]] = {}
+        # How far into the log the first line that could not be read ends.
+        self.first_fault: int | None = None
         self._until = "9999"
         # The spool files of this ingest.
         self.spooled: list[str] = []
@@ -53,6 +56,8 @@ class Reader:
         )
 
     def take(self, fact: Fact, channel: str, at: str, cwd: str) -> None:
+        if not isinstance(getattr(fact, "id", None), str | None):
+            raise TypeError("an id is not text")
         if isinstance(fact, facts.Proposed):
             self._calls.proposed(fact, channel, at, cwd)
         elif isinstance(fact, facts.Finished):
@@ -124,11 +129,15 @@ class Reader:
                     at = self._record(record, at)
                 elif final or record != "log-cut-off":
                     self.gaps[record] += 1
+                if self.gaps and self.first_fault is None:
+                    self.first_fault = file.tell() + (record == "log-cut-off")
             self.state.offsets[key] = file.tell()
 
     def _record(self, record: Json, at: str) -> str:
         try:
-            found = list(self.adapter.from_log(record, self.state.memory))
+            memory = dict(self.state.memory)
+            found = list(self.adapter.from_log(record, memory))
+            self.state.memory = msgspec.convert(memory, dict[str, str | None])
             with suppress(*logs.UNEXPECTED):
                 at = canonical.time_of(record["timestamp"]) if found else at
             for fact in found if self.state.since <= at < self._until else ():
@@ -137,6 +146,15 @@ class Reader:
             self.gaps["log-format"] += 1
         return at
 
+    def _fits(self, payload: events.Payload) -> bool:
+        """One event that a verifier would refuse would cost the session every receipt."""
+        try:
+            canonical.parse(canonical.encode_plain(payload), type(payload), "an event")
+        except BadEvidence:
+            self.gaps["log-format"] += 1
+            return False
+        return True
+
     def save(self, turn_over: bool) -> int:
         """Returns how many events it added."""
         usage: list[Told] = [(at, priced(model, tokens, at)) for at, model, tokens in self._usage.values()]
@@ -144,16 +162,21 @@ class Reader:
             [*self._told, *usage, *self._calls.tell(turn_over, canonical.timestamp())],
             key=lambda item: item[0],
         )
-        self._withheld.save()
-        self._names.save()
-        source = self.adapter.name
-        self.state.spooled = self.spooled
-        state = msgspec.json.encode(conversation.trimmed(self.state))
-        self.session.journal.extend_with(((source, payload, at) for at, payload in told), self._path, state)
+        told = [item for item in told if self._fits(item[1])]
+        room = self.session.journal.room()
+        told, dropped = told[:room], len(told[room:])
+        self.gaps += Counter[GapReason]({"too-many-events": dropped})
+        # First, since saying them twice after a crash does no harm.
         tally = self.session.tally
         for reason, count in self.gaps.items():
             if reason not in tally.gaps:
                 self.session.gap(reason, count, self.adapter.name)
         if told and self.adapter.name not in tally.agents:
             self.session.update(agents=(*tally.agents, self.adapter.name))
+        self._withheld.save()
+        self._names.save()
+        source = self.adapter.name
+        self.state.spooled = self.spooled
+        state = msgspec.json.encode(conversation.trimmed(self.state))
+        self.session.journal.extend_with(((source, payload, at) for at, payload in told), self._path, state)
         return len(told)

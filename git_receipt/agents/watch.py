@@ -24,7 +24,10 @@ def _observe(session: Session, changed: set[str]) -> None:
     with writing(repo):
         batch = Batch(session.withheld)
         paths = Names(session, batch)
-        observed = [events.FileObserved(paths.of(path, ""), os.path.lexists(path)) for path in seen]
+        observed = [
+            events.FileObserved(paths.of(path, ""), os.path.lexists(path))
+            for path in seen[: session.journal.room()]
+        ]
         batch.save()
         paths.save()
         session.journal.extend(("watcher", payload, canonical.timestamp()) for payload in observed)

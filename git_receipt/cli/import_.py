@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from git_receipt.agents import ingest, known, logs
-from git_receipt.cli.output import say
+from git_receipt.cli.output import say, warn
 from git_receipt.cli.sealing import sealing
 from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
@@ -30,11 +30,15 @@ def command(file: Path) -> None:
         current, patch = Session.current(repo), stopped.awaiting(repo)
         head = None if current or patch else repo.commit("HEAD")
         session = current or (Session(repo, patch.sessions[0]) if patch else sealer.aside())
-        count = ingest.from_logs(session, iter([log]), since="")
+        count, fault = ingest.from_log(session, log, since="")
         if count and patch and not current:
             stop.sign_again(sealer, patch)
         elif count and head:
             sealer.add_to(head, session, share=True)
+    if fault:
+        warn(
+            f"{file}, line {fault}: not a record as {log.adapter.name} writes them. Such lines are left out."
+        )
     gaps = [gap for gap in session.tally.gaps if gap.startswith("log-")]
     where = f"commit {head[:7]}" if head else f"session {session.id[:8]}"
     say(

@@ -1,4 +1,4 @@
-"""The entry point: finds the command, and turns errors into a message and exit status 2."""
+"""Finds the command, and turns errors into a message and exit status 2."""
 
 import os
 import sys
@@ -8,7 +8,6 @@ from keyword import iskeyword
 import click
 
 from git_receipt import __version__
-from git_receipt.errors import BadEvidence, ReceiptError
 
 # Here and not in each command, so that `-h` imports none of them.
 SECTIONS = {
@@ -85,7 +84,10 @@ class Commands(click.Group):
             ctx.exit(141)
         except KeyboardInterrupt:
             ctx.exit(130)
-        except (ReceiptError, BadEvidence, OSError) as error:
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
+            raise
+        # Python's own exit status for an error is 1, which here would read as a verdict.
+        except Exception as error:
             from git_receipt.cli.output import complain
 
             complain(error, as_json=bool(ctx.meta.get("json")))
@@ -96,7 +98,3 @@ class Commands(click.Group):
 @click.version_option(__version__, message="git-receipt %(version)s")
 def cli() -> None:
     """Record coding sessions as signed receipts, and verify commits against them."""
-
-
-def main() -> None:
-    cli(prog_name="git receipt", complete_var="_GIT_RECEIPT_COMPLETE")

@@ -1,6 +1,7 @@
 import click
 
 from git_receipt.cli.output import say
+from git_receipt.errors import ReceiptError
 from git_receipt.evidence.events import Mark
 from git_receipt.evidence.redact import public_text
 from git_receipt.git.repo import Repo
@@ -14,5 +15,11 @@ def command(text: tuple[str, ...]) -> None:
     repo = Repo.discover()
     mark = Mark(public_text(" ".join(text), "the mark"))
     with writing(repo):
-        sequence = Session.required(repo).journal.add(mark, "user")
+        journal = Session.required(repo).journal
+        if not journal.room():
+            raise ReceiptError(
+                "the session has all the events that it can hold",
+                "Run `git receipt stop`, and start another.",
+            )
+        sequence = journal.add(mark, "user")
     say(f"Event {sequence}: {mark.text}")

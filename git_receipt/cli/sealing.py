@@ -10,7 +10,7 @@ from git_receipt.evidence.receipt import Receipt
 from git_receipt.git.reflog import Reflog
 from git_receipt.match.clone import Clone
 from git_receipt.record import progress
-from git_receipt.record.session import worktree_dir
+from git_receipt.record.session import Session, worktree_dir
 from git_receipt.report import sealed
 from git_receipt.verify.patch import left_out
 
@@ -64,7 +64,12 @@ def _differing(clone: Clone, receipt: Receipt) -> list[str]:
 def before_reading(clone: Clone) -> None:
     """With no hooks, the first command to look at a commit is the first chance to seal it."""
     known = progress.load(clone.repo)
-    if known is None or (known.place and known.place == Reflog(clone.repo, count=8).place):
+    session = Session.current(clone.repo) if known else None
+    # The last turn's log may still be being read, in the background.
+    busy = session is not None and (
+        session.tally.unread or (session.tally.unclosed and not session.tally.pending)
+    )
+    if known is None or (not busy and known.place and known.place == Reflog(clone.repo, count=8).place):
         return
     try:
         with sealing(clone) as sealer:

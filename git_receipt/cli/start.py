@@ -1,17 +1,13 @@
 import click
 
-from git_receipt.git.repo import Repo
+from git_receipt.cli.entry import scanning
 
 
 @click.command()
 @click.option("--watch", is_flag=True, help="Stay, show events live, and note the files that change.")
 def command(watch: bool) -> None:
     """Begin a session in this worktree. Files that are dirty now are told apart from its work."""
-    repo = Repo.discover()
-    from git_receipt.git.scan import Scan
-
-    # Git scans the files while Python imports the rest.
-    scan = Scan(repo)
+    repo, scan = scanning()
     from git_receipt.cli.output import say
     from git_receipt.evidence.baseline import Capture
     from git_receipt.policy.recording import in_worktree

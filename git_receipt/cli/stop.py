@@ -1,5 +1,6 @@
 import click
 
+from git_receipt.cli.entry import scanning
 from git_receipt.git.repo import Repo
 
 
@@ -13,11 +14,7 @@ def command(no_gates: bool, discard: bool) -> None:
 
     The session ends even if a gate fails: the receipt then says so.
     """
-    repo = Repo.discover()
-    from git_receipt.git.scan import Scan
-
-    # Git scans the files while Python imports the rest.
-    scan = None if discard else Scan(repo)
+    repo, scan = (Repo.discover(), None) if discard else scanning()
     from git_receipt.cli import stopping
 
     if scan:

@@ -1,9 +1,8 @@
 """The work of `stop`, imported while git is scanning."""
 
-from git_receipt.agents import known
+from git_receipt.agents import logs
 from git_receipt.cli.output import complain, say, warn
 from git_receipt.cli.sealing import announce, sealing
-from git_receipt.cli.signing import sign_waiting
 from git_receipt.errors import ReceiptError
 from git_receipt.evidence import canonical
 from git_receipt.git.repo import Repo
@@ -16,7 +15,7 @@ from git_receipt.record.session import Session, writing
 from git_receipt.record.stop import finish, gates_due
 from git_receipt.report import sealed
 from git_receipt.report.text import some
-from git_receipt.store import files
+from git_receipt.store import files, marks
 
 
 def stop(repo: Repo, scan: Scan, run_gates: bool) -> None:
@@ -34,13 +33,15 @@ def stop(repo: Repo, scan: Scan, run_gates: bool) -> None:
         if current.id != session.id:
             raise ReceiptError("another session was started meanwhile", "Run `git receipt stop` again.")
         began = session.start.baseline.started_at
-        if any(known.home(adapter).is_dir() for adapter in known.ADAPTERS.values()):
-            from git_receipt.agents import ingest, logs
+        for log in logs.find(repo.worktree, canonical.seconds(began)):
+            from git_receipt.agents.ingest import from_log
 
-            ingest.from_logs(session, logs.find(repo.worktree, canonical.seconds(began)), began)
+            from_log(session, log, began)
         ending = finish(sealer, session, snapshot)
     announce(clone, [receipt for receipt in sealer.sealed if receipt.manifest.kind == "change"], say)
-    if sealer.head:
+    if sealer.head and marks.UNSIGNED.under(repo, [sealer.head]):
+        from git_receipt.cli.signing import sign_waiting
+
         sign_waiting(clone.store, [sealer.head])
     if ending.unrecorded:
         warn(f"not recorded, since they carry work from commits with no receipt: {some(ending.unrecorded)}")

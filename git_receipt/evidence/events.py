@@ -72,6 +72,8 @@ GapReason = Literal[
     "not-snapshotted",
     "submodule-edited",
     "no-reflog",
+    "too-many-events",
+    "too-many-paths",
     "no-hooks",
     "payload-unreadable",
     "log-missing",

@@ -7,6 +7,11 @@ NOTE_BYTES = 16 * MIB
 ARTIFACT_BYTES = 64 * MIB
 SEGMENT_EVENTS = 5_000
 SESSION_EVENTS = 2_000_000
+# Of those, the last are kept for the recorder's own, so that a full session can still be stopped.
+RESERVED_EVENTS = 100_000
+PATCH_PATHS = 100_000
+TREE_ENTRIES = 1_000_000
+TREE_DEPTH = 200
 TEXT_CHARACTERS = 4_000
 LOG_LINE_BYTES = 32 * MIB
 POLICY_BYTES = 1 * MIB

@@ -145,11 +145,15 @@ class Subject(Data, frozen=True):
         return cls(name, SubjectDigest(canonical.digest(raw)), Annotations(commit, tree))
 
 
-class Statement(Data, frozen=True, kw_only=True, rename={"type": "_type", "predicate_type": "predicateType"}):
-    type: Literal["https://in-toto.io/Statement/v1"] = "https://in-toto.io/Statement/v1"
+class Statement(Data, frozen=True, rename={"type": "_type", "predicate_type": "predicateType"}):
+    type: Literal["https://in-toto.io/Statement/v1"]
     subject: tuple[Subject]
-    predicate_type: str = PREDICATE_TYPE
+    predicate_type: str
     predicate: Manifest
+
+    @classmethod
+    def of(cls, subject: Subject, manifest: Manifest) -> Self:
+        return cls("https://in-toto.io/Statement/v1", (subject,), PREDICATE_TYPE, manifest)
 
 
 class _Outline(msgspec.Struct, rename="camel"):

@@ -25,23 +25,31 @@ _SHELL_RULES = (
     r"\b(?:sk-|github_pat_|hf_|npm_|AIza|[rs]k_(?:live|test)_)[\w-]{16,}",
 )
 
-# Every rule needs one of these, so plain words and commands skip a slow import.
-_SUSPECT = re.compile(r"(?i)[\w+/.-]{16}|[=:@]|\s-[up]|token|secret|passw|pwd|key|credential|bearer|AKC")
+# Each of our rules needs one of these, and each vendor's a long run that is not just words. So most text skips the slow part.
+_SUSPECT = re.compile(
+    r"(?i)[=:@]|\s-[up]|token|secret|passw|pwd|key|credential|bearer|sk[-_]|rk_|_pat_|hf_|npm_|aiza"
+)
+_LONG = re.compile(r"[\w+/.-]{13,}")
+_WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,8})?\d{0,8}(?:[_/.-]|\Z))*+")
 
 
 @cache
-def _rules() -> list[re.Pattern[str]]:
+def _own_rules() -> list[re.Pattern[str]]:
+    return list(map(re.compile, _SHELL_RULES))
+
+
+@cache
+def _vendor_rules() -> list[re.Pattern[str]]:
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
     # Only the patterns: the plugins' own scanning can call the vendor to test a credential.
     plugins: Mapping[str, object] = get_mapping_from_secret_type_to_class()
-    vendors = [
+    return [
         pattern
         for name, plugin in plugins.items()
         if not name.startswith("Public IP")
         for pattern in getattr(plugin, "denylist", ())
     ]
-    return [*map(re.compile, _SHELL_RULES), *vendors]
 
 
 def _mask(match: re.Match[str]) -> str:
@@ -55,9 +63,10 @@ def _mask(match: re.Match[str]) -> str:
 
 
 def redact(text: str) -> str:
-    if _SUSPECT.search(text):
-        for rule in _rules():
-            text = rule.sub(_mask, text)
+    for rule in _own_rules() if _SUSPECT.search(text) else ():
+        text = rule.sub(_mask, text)
+    for rule in () if all(map(_WORDS.fullmatch, _LONG.findall(text))) else _vendor_rules():
+        text = rule.sub(_mask, text)
     return text
 
 

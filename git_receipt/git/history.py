@@ -15,7 +15,7 @@ class History:
 
     def contains(self, tip: str | None, commit: str | None) -> bool:
         """Whether `commit` is `tip` or an ancestor of it, as far as this clone shows."""
-        if not tip or not commit or not self.objects.is_commit(commit):
+        if not (tip and commit and self.objects.is_commit(commit) and self.objects.is_commit(tip)):
             return False
         if commit == tip or commit in self.objects.commit(tip).parents:
             return True

@@ -1,7 +1,6 @@
 """Refs, through the git program: libgit2 cannot read reftable."""
 
 import os
-import random
 import time
 from collections.abc import Iterator, Mapping
 
@@ -42,5 +41,5 @@ def attempts(what: str, tries: int = 40) -> Iterator[int]:
     """Paces a compare-and-swap loop, and ends it with an error when the tries are used up."""
     for attempt in range(tries):
         yield attempt
-        time.sleep(random.uniform(0, min(0.02 * 2**attempt, 1.0)))
+        time.sleep(os.urandom(1)[0] / 255 * min(0.02 * 2**attempt, 1.0))
     raise GitError(f"{what} stayed busy", "Try again. If no git is running, delete that ref's .lock file.")

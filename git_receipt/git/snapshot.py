@@ -23,7 +23,7 @@ _PRIVATE = f"""-c core.splitIndex=false -c splitIndex.sharedIndexExpire=never -c
 
 
 class Skipped(Data, frozen=True):
-    """A file, or a folder if the path ends in a slash, that is noted but not copied."""
+    """A file, or a folder if the path is empty or ends in a slash, that is noted but not copied."""
 
     path: str
     reason: Literal["too-large", "unreadable", "empty-repository"]
@@ -31,7 +31,7 @@ class Skipped(Data, frozen=True):
     size: int
 
     def holds(self, path: str) -> bool:
-        return path == self.path or (self.path.endswith("/") and path.startswith(self.path))
+        return path == self.path or (self.path[-1:] in ("/", "") and path.startswith(self.path))
 
 
 class Snapshot(Data, frozen=True):
@@ -49,7 +49,7 @@ def _version(mode: bytes, oid: bytes) -> Version | None:
 
 
 @contextmanager
-def private_git(repo: Repo, objects: Path) -> Iterator[Callable[[str], Process]]:
+def private_git(repo: Repo, objects: Path) -> Iterator[Callable[..., Process]]:
     """Starts git commands that write only to an index and an object directory of their own."""
     objects.mkdir(mode=0o700, parents=True, exist_ok=True)
     index = objects / f"index-{os.urandom(8).hex()}"
@@ -60,7 +60,7 @@ def private_git(repo: Repo, objects: Path) -> Iterator[Callable[[str], Process]]
         "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"',
     }
     try:
-        yield lambda command: repo.start(*_PRIVATE.split(), *command.split(), env=env)
+        yield lambda command, *more: repo.start(*_PRIVATE.split(), *command.split(), *more, env=env)
     finally:
         index.unlink(missing_ok=True)
 
@@ -102,6 +102,7 @@ class Builder:
         kept, skipped = self._within_limits(untracked)
         unhashed = self._readable(unhashed + kept, new, skipped)
         new |= self._hash({path: new.get(path) for path in unhashed}, objects)
+        self._own([v.id for p, v in new.items() if v and v.mode != "160000" and v != old.get(p)], objects)
         head, branch = header[b"branch.oid"], header[b"branch.head"]
         return Snapshot(
             None if head == "(initial)" else head,
@@ -134,6 +135,11 @@ class Builder:
                 if files[f] > limits.UNTRACKED_FOLDER_FILES or total[f] > limits.UNTRACKED_FOLDER_BYTES
             ]
             if not over:
+                if len(kept) > limits.PATCH_PATHS:
+                    return [], [
+                        *skipped,
+                        Skipped("", "too-large", len(kept), sum(map(sizes.__getitem__, kept))),
+                    ]
                 break
             folder = max(over, key=len)
             skipped.append(
@@ -174,6 +180,16 @@ class Builder:
         args = ("--git-dir=.git", "rev-parse", "--quiet", "--verify", "HEAD")
         code, out, _ = Process(args, folder, outer_environment()).finish()
         return None if code else _version(b"160000", out.strip())
+
+    def _own(self, blobs: list[str], objects: Path) -> None:
+        """Git does not write a blob that the repository has, but `gc` can take one that was only ever staged."""
+        borrowed = sorted({blob for blob in blobs if not os.path.exists(f"{objects}/{blob[:2]}/{blob[2:]}")})
+        if borrowed:
+            with private_git(self._repo, objects) as git:
+                (objects / "pack").mkdir(exist_ok=True)
+                git("pack-objects --quiet --window=0", str(objects / "pack" / "pack")).finish(
+                    "\n".join([*borrowed, ""]).encode()
+                )
 
     def _hash(self, staged: dict[bytes, Version | None], objects: Path) -> dict[bytes, Version | None]:
         if not staged:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from git_receipt.errors import ReceiptError
-from git_receipt.evidence import paths
+from git_receipt.evidence import limits, paths
 from git_receipt.evidence.patch import Diff, Mode, Version
 from git_receipt.git.objects import EMPTY_TREE, Objects
 
@@ -60,29 +60,50 @@ class Trees:
     def folder(self, tree: str, path: str) -> str:
         return _folder(self._entry(tree, path))
 
-    def listing(self, tree: str, path: str) -> dict[bytes, Version]:
-        """The files directly in a folder."""
-        entries = self._entries(self.folder(tree, path))
-        return {name: version for name, entry in entries.items() if (version := _version(entry))}
+    def listing(self, tree: str, prefix: str) -> dict[bytes, Version]:
+        """The files of one folder whose paths start so."""
+        folder, _, start = prefix.rpartition("/")
+        entries, wanted = self._entries(self.folder(tree, folder)), start.encode()
+        return {
+            name: version
+            for name in entries
+            if name.startswith(wanted) and (version := _version(entries[name]))
+        }
 
     def _diff(self, old: str, new: str) -> Diff:
         """Shared between callers: do not change the result."""
-        return {path: (before, after) for path, before, after in self._differences(old, new, b"")}
+        return {path: (before, after) for path, before, after in self._differences(old, new)}
 
-    def _differences(
-        self, old: str, new: str, at: bytes
-    ) -> Iterator[tuple[str, Version | None, Version | None]]:
-        if old == new:
-            return
-        left, right = self._entries(old), self._entries(new)
-        for name in sorted({name for name, _ in left.items() ^ right.items()}):
-            before, after = left.get(name), right.get(name)
-            if _version(before) != _version(after):
-                yield paths.from_bytes(at + name), _version(before), _version(after)
-            yield from self._differences(_folder(before), _folder(after), at + name + b"/")
+    def _differences(self, old: str, new: str) -> Iterator[tuple[str, Version | None, Version | None]]:
+        # A few small trees that name each other can stand for billions of paths, so the walk is counted.
+        visited = 0
+
+        def changed(
+            old: str, new: str
+        ) -> list[tuple[bytes, tuple[bytes, bytes] | None, tuple[bytes, bytes] | None]]:
+            left, right = self._entries(old), self._entries(new)
+            return [
+                (name, left.get(name), right.get(name))
+                for name in sorted({name for name, _ in left.items() ^ right.items()})
+            ]
+
+        def walk(old: str, new: str, at: bytes) -> Iterator[tuple[str, Version | None, Version | None]]:
+            nonlocal visited
+            if at.count(b"/") > limits.TREE_DEPTH or visited > limits.TREE_ENTRIES:
+                cause = f"a change has over {limits.TREE_ENTRIES} entries, or is over {limits.TREE_DEPTH} folders deep"
+                raise ReceiptError(cause, "It cannot be recorded or checked; split it.")
+            for name, before, after in changed(old, new):
+                visited += 1
+                files, folders = (_version(before), _version(after)), (_folder(before), _folder(after))
+                if files[0] != files[1]:
+                    yield paths.from_bytes(at + name), *files
+                if folders[0] != folders[1]:
+                    yield from walk(*folders, at + name + b"/")
+
+        return walk(old, new, b"") if old != new else iter(())
 
     def files(self, tree: str) -> dict[str, Version]:
-        return {path: new for path, _, new in self._differences(EMPTY_TREE, tree, b"") if new}
+        return {path: new for path, _, new in self._differences(EMPTY_TREE, tree) if new}
 
     def change(self, commit: str) -> Diff:
         """What a commit changes in its first parent."""

@@ -48,7 +48,9 @@ class Comparer:
     def __init__(self, trees: Trees, replay: Replay) -> None:
         self._trees, self._replay = trees, replay
 
-    def compare(self, recorded: Mapping[str, Change], target: Target, thorough: bool = True) -> Comparison:
+    def compare(
+        self, recorded: Mapping[str, Change], target: Target, thorough: bool = True, exact: bool = False
+    ) -> Comparison:
         result = Comparison()
         moved: list[Change] = []
         for path, change in recorded.items():
@@ -58,8 +60,12 @@ class Comparer:
                 moved.append(change)
         result.replayed = bool(moved)
         self._prefetch(moved, target)
-        left = [change for change in moved if not self._holds(change, change.path, target, result, thorough)]
-        for change in self._unless_renamed(left, recorded, target, result):
+        left = [
+            change
+            for change in moved
+            if exact or not self._holds(change, change.path, target, result, thorough)
+        ]
+        for change in left if exact else self._unless_renamed(left, recorded, target, result):
             result.differing[change.path] = difference(change.new, self._trees.file(target.tree, change.path))
         for path, (before, after) in target.diff.items():
             if path not in result.matched:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # How many of the runs that resemble a commit get the slow search, and can be named as its nearest miss.
 _CLOSER_LOOKS = 12
+_LIKELY = 50
 
 
 class Match(NamedTuple):
@@ -57,7 +58,9 @@ class Finder:
         return Index(self._clone.store, self._tops)
 
     def match(self, run: Run, target: Target, thorough: bool = True) -> Match:
-        comparison = self._comparer.compare(run.changes, target, thorough)
+        # A commit's own receipt has no other base to be replayed from.
+        own = target.commit is not None and run.line[0].commit == target.commit
+        comparison = self._comparer.compare(run.changes, target, thorough, exact=own)
         if comparison.undecided and any(self.ancestry.predecessors(run, target).values()):
             comparison = self._comparer.compare(run.changes, target, thorough)
         return Match(run, comparison)
@@ -67,7 +70,7 @@ class Finder:
 
         Raises MissingObject, after those, if a run might cover it but cannot be judged in this clone.
         """
-        if not target.diff or not (self._clone.store.roots or noted):
+        if not target.diff or not target.parent or not (self._clone.store.roots or noted):
             yield from (self.match(self.runs.single(receipt), target) for receipt in noted)
             return
         self._clone.objects.prefetch(
@@ -135,16 +138,30 @@ class Finder:
     def _landed(self, target: Target) -> Callable[[Receipt], bool]:
         return lambda receipt: self._clone.history.contains(target.parent, receipt.commit)
 
+    @cached_property
+    def _checked_out(self) -> set[str]:
+        return set(
+            self._clone.history.between(filter(None, [self._clone.repo.resolve("HEAD")]), [], ordered=False)
+        )
+
+    def _subjects(self, target: Target, growth: dict[str, int]) -> Iterator[list[str]]:
+        """In batches, each dearer to sift than the last. The first usually settles it."""
+        when = self._clone.objects.commit(target.commit).time if target.commit else time.time()
+        touching = self.index.touching(target.diff, growth, when)
+        ranked = list(touching)
+        yield from (ranked[:2], ranked[2:_LIKELY], list(self.index.around(when)))
+        # Of the rest, those that could end a squashed branch: within its paths, and not in history themselves.
+        yield [
+            subject for subject in ranked[_LIKELY:] if touching[subject] and subject not in self._checked_out
+        ]
+
     def _tips(self, target: Target, growth: dict[str, int], noted: Sequence[Receipt]) -> Iterator[Receipt]:
         yield from noted
         clone, seen = self._clone, {target.commit, *(receipt.commit for receipt in noted)}
-        when = clone.objects.commit(target.commit).time if target.commit else time.time()
-        for find in (lambda: self.index.touching(target.diff, growth, when), lambda: self.index.around(when)):
-            subjects = [subject for subject in dict.fromkeys(find()) if subject not in seen]
-            seen.update(subjects)
-            # The best one or two usually settle it, and sifting the rest walks history.
-            for batch in (subjects[:2], subjects[2:]):
-                unlanded = set(clone.history.between(batch, [target.parent]))
-                for subject in batch:
-                    if subject in unlanded or not clone.objects.is_commit(subject):
-                        yield from self.runs.at(subject)
+        for subjects in self._subjects(target, growth):
+            batch = [subject for subject in dict.fromkeys(subjects) if subject not in seen]
+            seen.update(batch)
+            unlanded = set(clone.history.between(batch, [target.parent], ordered=False))
+            for subject in batch:
+                if subject in unlanded or not clone.objects.is_commit(subject):
+                    yield from self.runs.at(subject)

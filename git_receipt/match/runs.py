@@ -127,11 +127,8 @@ class Runs:
         return Run(run.line, side.receipts, changes, run.tainted | unproved)
 
 
-def _flaws(receipt: Receipt) -> tuple[bool, int, bool]:
+def _flaws(receipt: Receipt) -> tuple[bool, int, bool, bool]:
     patch = receipt.patch
     unresolved = sum(r.origin is None for r in patch.merge.resolved) if patch.merge else 0
-    return (
-        patch.unmet is not None,
-        unresolved - len(patch.changes),
-        any(c.origin == "outside" for c in patch.changes),
-    )
+    outside = any(change.origin == "outside" for change in patch.changes)
+    return patch.unmet is not None, unresolved - len(patch.changes), receipt.manifest.kind == "vouch", outside

@@ -1,6 +1,7 @@
 """Finds the default branch, which holds the policy."""
 
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from git_receipt.errors import GitError, ReceiptError
@@ -23,6 +24,7 @@ def _known(repo: Repo, remote: str, guesses: tuple[str, ...] = ()) -> Branch | N
     return Branch(target.removeprefix("refs/remotes/"), tip) if target else None
 
 
+@lru_cache(maxsize=1)
 def guess(repo: Repo) -> Branch | None:
     """For the recorder, which never waits for the network. No verdict rests on it."""
     remote = main_remote(repo)

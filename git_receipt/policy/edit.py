@@ -11,6 +11,7 @@ import msgspec
 
 from git_receipt.errors import ReceiptError
 from git_receipt.policy.model import FILE, Signer, parse
+from git_receipt.store import files
 
 _NEW = """\
 # Who may sign receipts, and what a commit must have passed.
@@ -41,7 +42,7 @@ def _document(worktree: Path) -> Iterator[tuple[Any, tuple[Signer, ...]]]:
     if (edited := tomlkit.dumps(document)) != text:
         data = edited.encode(errors="surrogateescape")
         parse(data, f"{FILE}, as it would be")
-        path.write_bytes(data)
+        files.write(path.resolve(), data, path.stat().st_mode & 0o777 if path.exists() else 0o644)
 
 
 def add_signer(worktree: Path, signer: Signer) -> bool:

@@ -125,8 +125,17 @@ def _with_times(value: object) -> object:
 
 
 def _line(text: str, error: str) -> str:
-    """Where the key that an error names is set, if in just one place."""
-    named = re.search(r"unknown field `(.+?)`", error) or re.search(r"\.(\w+)(?:\[\d+\])?`$", error)
-    pattern = re.compile(rf"\s*\[*\"?{re.escape(named[1])}\b") if named else None
-    found = [number for number, line in enumerate(text.split("\n"), 1) if pattern and pattern.match(line)]
-    return f", line {found[0]}" if len(found) == 1 else ""
+    """Where the key or the signer that an error names is, if that can be told."""
+
+    def starting(pattern: str) -> list[int]:
+        return [number for number, line in enumerate(text.split("\n"), 1) if re.match(r"\s*" + pattern, line)]
+
+    named = re.search(r"unknown field `(.+?)`", error) or re.search(r"\.(\w+)`$", error)
+    found = starting(rf"\[*\"?{re.escape(named[1])}\b") if named else []
+    signer, headers = re.search(r"\.signers\[(\d+)\]", error), starting(r"\[\[\s*signers")
+    if signer and int(signer[1]) < len(headers):
+        header = headers[int(signer[1])]
+        found = [next((number for number in found if number > header), header)]
+    elif not named and ".gates" in error:
+        found = starting(r"\[\s*gates")
+    return f", line {' or '.join(map(str, found[:5]))}" if found else ""

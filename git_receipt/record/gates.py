@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from git_receipt.evidence import canonical
 from git_receipt.evidence.events import GateResult, GateStart
 from git_receipt.evidence.redact import public_text, redact
 from git_receipt.git.repo import outer_environment
@@ -10,7 +9,7 @@ from git_receipt.git.scan import Scan
 from git_receipt.git.snapshot import Snapshot
 from git_receipt.policy.model import Gate, Policy
 from git_receipt.record import run as runner
-from git_receipt.record.session import LocalRun, Session, staged_dir, writing
+from git_receipt.record.session import LocalRun, Session, later_time, staged_dir, writing
 from git_receipt.store import files
 
 
@@ -52,7 +51,7 @@ def run(
         result = GateResult(
             name, command, snapshot, start, ran.exit_code, ran.duration_ms, changed, output.sha256
         )
-        at = canonical.timestamp()
+        at = later_time(repo)
         local = LocalRun(session.journal.add(result, at=at), at, result, output, before, products)
         session.add_run(local)
     if ran.interrupted:

@@ -49,6 +49,10 @@ class Journal:
         with self.path.open("rb") as file:
             return self._head(files.last_line(file))
 
+    def room(self) -> int:
+        """How many more events it takes from agents, the watcher and the user."""
+        return max(0, limits.SESSION_EVENTS - limits.RESERVED_EVENTS - self.head().count)
+
     def add(self, payload: Payload, source: Source = "recorder", at: str = "") -> int:
         """Returns the event's sequence number, once it is on disk."""
         return self.extend([(source, payload, at or canonical.timestamp())]).count - 1

@@ -1,6 +1,7 @@
 """A session's files under the common git directory, and which session a worktree has open."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -56,6 +57,8 @@ class Tally(Data, frozen=True):
     agents: tuple[str, ...] = ()
     # The agent of each conversation that has not ended.
     conversations: dict[str, str] = msgspec.field(default_factory=dict)
+    # Likewise, of those whose turn has ended since their log was read.
+    unread: dict[str, str] = msgspec.field(default_factory=dict)
     moments: int = 0
     # How many there were at its last commit.
     moments_sealed: int = 0
@@ -173,6 +176,14 @@ def writing(repo: Repo) -> Iterator[None]:
             session.gap("recorder-failed", len(lines), lines)
             failures.unlink()
         yield
+
+
+def later_time(repo: Repo) -> str:
+    """Now, or just after the last one if the clock has stepped back: these times order runs across sessions."""
+    path = files.state_dir(repo) / "clock.json"
+    now = max(time.time(), (files.load(path, float) or 0) + 0.002)
+    files.save(path, now)
+    return canonical.timestamp(now)
 
 
 def note_failure(repo: Repo, what: str) -> None:

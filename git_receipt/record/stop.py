@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from git_receipt.evidence import canonical
 from git_receipt.evidence.events import SessionStop
 from git_receipt.evidence.patch import Origin, Patch
 from git_receipt.evidence.receipt import Receipt
@@ -18,7 +17,7 @@ from git_receipt.record.sealing.evidence import Evidence
 from git_receipt.record.sealing.occasion import Occasion
 from git_receipt.record.sealing.sealer import Sealer
 from git_receipt.record.sealing.sources import Source
-from git_receipt.record.session import Session
+from git_receipt.record.session import Session, later_time
 from git_receipt.record.stopped import Step, Stopped
 
 
@@ -92,7 +91,7 @@ def finish(sealer: Sealer, session: Session, snapshot: Snapshot, idle: bool = Fa
             evidence, sealer.lineage, Patch(draft.changes(clone, target, origins))
         )
         stopped = Stopped(
-            name=f"{canonical.timestamp()}-{session.id}",
+            name=f"{later_time(repo)}-{session.id}",
             sessions=(session.id, *(earlier for patch in adopted for earlier in patch.sessions)),
             worktree=stopped_patches.worktree_name(repo),
             place=session.start.place if idle else sealer.reflog.place,
@@ -126,13 +125,13 @@ def _steps(
     optional = {path for run in session.runs() for path in run.products} | before.untracked
     # An earlier session's new file is untracked at this one's start, and still belongs to the patch.
     optional -= {step.path for source in used if source.receipt for step in source.steps if step.required}
+    recorded = {step.path for source in used if source.receipt for step in source.steps}
     steps = []
     for path, origin in origins.items():
         old, new = target.diff[path]
         required = origin != "pre-existing" and (path not in optional or old is not None)
         dirty = before.changes.get(path)
-        recorded = any(step.path == path for source in used if source.receipt for step in source.steps)
-        if origin == "mixed" and dirty and dirty[0] == old and not recorded:
+        if origin == "mixed" and dirty and dirty[0] == old and path not in recorded:
             # In two steps, so that a commit may take the session's hunks alone.
             steps += [
                 Step(path, *dirty, "pre-existing", False),

@@ -1,5 +1,6 @@
 """Who signed a bundle. Whether they are trusted is the policy's question."""
 
+import base64
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 from git_receipt.errors import BadEvidence
 from git_receipt.evidence import bundle
 from git_receipt.evidence.receipt import Receipt
+from git_receipt.signing.keys import OPENSSH
 
 # The pinned trust root, if any. Asked for only when a bundle is keyless.
 Root = Callable[[], bytes | None]
@@ -23,13 +25,18 @@ class Signed(NamedTuple):
 
 @cache
 def _verifier(key: str) -> Callable[[bytes, bytes], None]:
+    kind, encoded = key.split()
+    if kind == "ssh-ed25519":
+        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+        return Ed25519PublicKey.from_public_bytes(
+            base64.b64decode(encoded, validate=True).removeprefix(OPENSSH)
+        ).verify
     from cryptography.hazmat.primitives import hashes
-    from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa
+    from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
     from cryptography.hazmat.primitives.serialization import load_ssh_public_key
 
     public = load_ssh_public_key(key.encode())
-    if isinstance(public, ed25519.Ed25519PublicKey):
-        return public.verify
     if isinstance(public, ec.EllipticCurvePublicKey):
         algorithm = {256: hashes.SHA256(), 384: hashes.SHA384(), 521: hashes.SHA512()}[public.key_size]
         return lambda signature, message: public.verify(signature, message, ec.ECDSA(algorithm))

@@ -1,5 +1,6 @@
 """A person's own Ed25519 keys. The first is made on first use; the newest signs."""
 
+import base64
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,10 @@ from git_receipt.errors import ReceiptError
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+# Both forms of an Ed25519 key are a fixed prefix and 32 bytes. Importing a general parser would slow each command by a tenth.
+OPENSSH = b"\0\0\0\x0bssh-ed25519\0\0\0\x20"
+_PKCS8 = bytes.fromhex("302e020100300506032b657004220420")
 
 
 def home() -> Path:
@@ -43,17 +48,14 @@ def create() -> None:
 
 def _load(path: Path) -> "Ed25519PrivateKey":
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-    from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
     try:
-        key = load_pem_private_key(path.read_bytes(), None)
-    except (ValueError, TypeError):
-        key = None
-    if not isinstance(key, Ed25519PrivateKey):
+        body = b"".join(line for line in path.read_bytes().splitlines() if b"-----" not in line)
+        return Ed25519PrivateKey.from_private_bytes(base64.b64decode(body).removeprefix(_PKCS8))
+    except ValueError as error:
         raise ReceiptError(
             f"{path} is not an Ed25519 key", "Restore it from a backup, or move it away to get a new one."
-        )
-    return key
+        ) from error
 
 
 def current() -> "Ed25519PrivateKey":
@@ -63,9 +65,7 @@ def current() -> "Ed25519PrivateKey":
 
 
 def public(key: "Ed25519PrivateKey") -> str:
-    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-
-    return key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
+    return "ssh-ed25519 " + base64.b64encode(OPENSSH + key.public_key().public_bytes_raw()).decode()
 
 
 def own() -> list[str]:

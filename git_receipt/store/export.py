@@ -17,7 +17,7 @@ from git_receipt.git.trees import Trees
 from git_receipt.store.writer import Disclosed, with_receipts
 
 CONTENTS, PATCH = "export.json", "final.patch"
-_STORED = re.compile(r"(artifacts|commits|vouches|disclosed)(/[0-9a-f]+){3}(/[0-9a-f]{64}(\.json)?)?")
+_STORED = re.compile(r"(artifacts|commits|vouches|disclosed)(/[0-9a-f]+){2}([-/][0-9a-f]{64}(\.json)?)?")
 _REMEDY = "Make it again with `git receipt export`."
 
 

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from git_receipt.errors import ReceiptError
 from git_receipt.evidence import canonical
@@ -14,7 +15,7 @@ from git_receipt.store.reader import Store
 _SCHEMA = """
 PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS roots (ref TEXT PRIMARY KEY, tree TEXT);
-CREATE TABLE IF NOT EXISTS receipts (n INTEGER PRIMARY KEY, blob TEXT UNIQUE, subject TEXT, at REAL);
+CREATE TABLE IF NOT EXISTS receipts (n INTEGER PRIMARY KEY, blob TEXT UNIQUE, subject TEXT, at REAL, paths INTEGER);
 CREATE TABLE IF NOT EXISTS changes (path TEXT, n INTEGER, new TEXT, growth INTEGER, PRIMARY KEY (path, n)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS by_time ON receipts (at);
 """
@@ -60,21 +61,32 @@ class Index:
                 continue
             receipt = self._store.bundle(blob.id, keep=False)
             if receipt.readable and receipt.commit:
-                row = (blob.id, receipt.commit, canonical.seconds(receipt.manifest.sealed_at))
-                n = db.execute("REPLACE INTO receipts VALUES (NULL, ?, ?, ?)", row).lastrowid
+                row = (
+                    blob.id,
+                    receipt.commit,
+                    canonical.seconds(receipt.manifest.sealed_at),
+                    len(receipt.patch.changes),
+                )
+                n = db.execute("REPLACE INTO receipts VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
                 rows = ((c.path, n, c.new.id if c.new else None, c.growth) for c in receipt.patch.changes)
                 db.executemany("REPLACE INTO changes VALUES (?, ?, ?, ?)", rows)
 
-    def touching(self, diff: Diff, growth: dict[str, int], when: float) -> list[str]:
-        """Recorded commits that share a path with `diff`, the likeliest to match first."""
+    def touching(self, diff: Diff, growth: dict[str, int], when: float) -> dict[str, bool]:
+        """Recorded commits that share a path with `diff`, the likeliest first, and whether each has no other path."""
         self._update()
-        scores: dict[str, tuple[int, float]] = {}
-        query = "SELECT subject, at, new, growth FROM changes JOIN receipts USING (n) WHERE path = ?"
+        found: dict[int, list[Any]] = {}
+        query = (
+            "SELECT n, subject, at, paths, new, growth FROM changes JOIN receipts USING (n) WHERE path = ?"
+        )
         for path, (_, version) in diff.items():
-            for subject, at, new, grew in self._db.execute(query, (path,)):
-                points = 2 * (version is not None and new == version.id) + (grew == growth[path])
-                scores[subject] = (scores.get(subject, (0, 0))[0] - points, abs(at - when))
-        return sorted(scores, key=scores.__getitem__)
+            for n, subject, at, paths, new, grew in self._db.execute(query, (path,)):
+                entry = found.setdefault(n, [0, abs(at - when), paths, subject])
+                entry[0] -= 2 * (version is not None and new == version.id) + (grew == growth[path])
+                entry[2] -= 1
+        subjects: dict[str, bool] = {}
+        for _, _, others, subject in sorted(found.values()):
+            subjects[subject] = subjects.get(subject) or not others
+        return subjects
 
     def around(self, when: float) -> Iterator[str]:
         """Those sealed nearest to a time, for a change whose every path upstream has renamed."""

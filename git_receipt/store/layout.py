@@ -23,16 +23,17 @@ BUNDLES = (COMMITS, VOUCHES)
 
 
 def _fan_out(name: str) -> str:
-    return f"{name[:2]}/{name[2:4]}/{name[4:]}"
+    # One level: a server walks every tree of the old tip at each push.
+    return f"{name[:2]}/{name[2:]}"
 
 
-def commit_folder(top: str, commit: str) -> str:
-    return f"{top}/{_fan_out(commit)}"
+def bundle_prefix(top: str, commit: str) -> str:
+    return f"{top}/{_fan_out(commit)}-"
 
 
 def bundle_path(receipt: Receipt) -> str:
     top = VOUCHES if receipt.manifest.kind == "vouch" else COMMITS
-    return f"{commit_folder(top, receipt.commit or '')}/{canonical.digest(receipt.raw)}.json"
+    return f"{bundle_prefix(top, receipt.commit or '')}{canonical.digest(receipt.raw)}.json"
 
 
 def artifact_path(sha256: str) -> str:

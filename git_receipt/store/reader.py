@@ -65,7 +65,7 @@ class Store:
             for root, top in product(self._order, layout.BUNDLES):
                 with suppress(ReceiptError):
                     blobs |= {
-                        v.id for v in self.trees.listing(root, layout.commit_folder(top, commit)).values()
+                        v.id for v in self.trees.listing(root, layout.bundle_prefix(top, commit)).values()
                     }
             self._filed[commit] = [self.bundle(blob) for blob in sorted(blobs)]
         return self._filed[commit]
@@ -100,7 +100,9 @@ class Store:
         }
 
     def disclosed(self, commit: str, roots: Iterable[str]) -> set[str]:
-        names = (name for root in roots for name in self.trees.listing(root, layout.disclosed_folder(commit)))
+        names = (
+            name for root in roots for name in self.trees.listing(root, layout.disclosed_folder(commit) + "/")
+        )
         return {name.decode(errors="replace") for name in names}
 
     def has_folder(self, top: str) -> bool:

@@ -32,6 +32,13 @@ class Integrity:
         if changes != in_order(changes) or len({change.path for change in changes}) != len(changes):
             raise BadEvidence("malformed", "the patch's paths are out of order or repeated")
         chains = {session.id: self.chain(receipt, session) for session in manifest.sessions}
+        cited = {receipt.baseline(s).detail for s in manifest.sessions} | {
+            run.result.output for run in manifest.gates
+        }
+        if not cited <= {artifact.sha256 for artifact in manifest.artifacts}:
+            raise BadEvidence(
+                "unlisted-artifact", "withheld detail that the receipt cites is not among its artifacts"
+            )
         for run in manifest.gates:
             if run.session not in chains or chains[run.session].gates.get(run.sequence) != (
                 run.at,

@@ -1,11 +1,16 @@
 """Turns `REV` or `A..B` into verdicts, fetching receipts once if some are lacking."""
 
+import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from git_receipt.errors import GitError, ReceiptError
+from git_receipt.evidence import canonical
 from git_receipt.match.clone import Clone
-from git_receipt.store import remotes
+from git_receipt.store import files, remotes
 from git_receipt.verify.verifier import Progress, Verdict, Verifier
+
+_ASK_AGAIN_SECONDS = 600
 
 
 def commits_of(clone: Clone, revision: str) -> list[str]:
@@ -75,8 +80,14 @@ def survey(
 
 def fetch_for(clone: Clone, commits: Iterable[str]) -> None:
     """For views over history. If the remote cannot be reached, they show what is here."""
-    if not all(map(clone.store.attached, commits)):
-        _fetch(clone)
+    lacking = canonical.digest(" ".join(sorted(c for c in commits if not clone.store.attached(c))).encode())
+    stamp = files.state_dir(clone.repo) / "lacking.json"
+    last, then = files.load(stamp, tuple[str, float]) or ("", 0)
+    # Old history has no receipts and never will, which must not cost every `log` a connection.
+    asked = last == lacking and 0 <= time.time() - then < _ASK_AGAIN_SECONDS
+    if lacking != canonical.digest(b"") and not asked and not clone.repo.offline and not _fetch(clone):
+        with suppress(OSError):
+            files.save(stamp, (lacking, time.time()))
 
 
 def _fetch(clone: Clone) -> GitError | None:

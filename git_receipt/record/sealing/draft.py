@@ -6,7 +6,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from git_receipt import __version__
-from git_receipt.evidence import canonical, cost
+from git_receipt.errors import BadEvidence, ReceiptError
+from git_receipt.evidence import canonical, cost, limits
 from git_receipt.evidence.baseline import Baseline
 from git_receipt.evidence.manifest import (
     Artifact,
@@ -35,6 +36,10 @@ class Draft(NamedTuple):
 
 def changes(clone: Clone, target: Target, origins: Mapping[str, Origin]) -> tuple[Change, ...]:
     """Only from the target's own diff, so every path and id in it is one that the commit publishes."""
+    if len(target.diff) > limits.PATCH_PATHS:
+        raise ReceiptError(
+            f"the change has over {limits.PATCH_PATHS} paths", "Commit it in parts while the session is open."
+        )
     covered = {path: pair for path, pair in target.diff.items() if path in origins}
     clone.objects.prefetch(v.id for pair in covered.values() for v in pair if v and v.mode != "160000")
     return in_order(
@@ -71,6 +76,11 @@ def sign(evidence: Evidence, lineage: Lineage, patch: Patch | None, kind: Kind =
 
     def artifact(name: str, document: object) -> str:
         data = canonical.encode_plain(document)
+        if len(data) > limits.ARTIFACT_BYTES:
+            raise BadEvidence(
+                "too-large",
+                f"the {name} would be over {limits.ARTIFACT_BYTES} bytes, and no verifier would read it",
+            )
         sha256 = canonical.digest(data)
         made[sha256], listed[sha256] = data, Artifact(name, sha256, "application/json", len(data), "public")
         return sha256
@@ -120,5 +130,5 @@ def sign(evidence: Evidence, lineage: Lineage, patch: Patch | None, kind: Kind =
         cost=cost.of(sessions, read, evidence.counted),
     )
     raw = clone.objects.commit(target.commit).raw if target.commit else clone.objects.read(target.tree)
-    statement = Statement(subject=(Subject.of(target.commit, target.tree, raw),), predicate=manifest)
+    statement = Statement.of(Subject.of(target.commit, target.tree, raw), manifest)
     return Draft(Receipt(signer.seal(clone.repo, canonical.encode(statement)), read), made)

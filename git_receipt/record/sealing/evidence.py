@@ -129,7 +129,9 @@ class Evidence:
     @property
     def counted(self) -> bool:
         """Whether every request of the agents is in the chains."""
-        return self.saw_agent and not any(reason.startswith("log-") for reason in self.gaps)
+        return self.saw_agent and not any(
+            reason.startswith(("log-", "too-many-events")) for reason in self.gaps
+        )
 
     @property
     def gates(self) -> tuple[GateRun, ...]:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from git_receipt.evidence import limits
 from git_receipt.evidence.manifest import Kind
 from git_receipt.evidence.patch import Difference, Origin, Patch, Unmet, difference
 from git_receipt.evidence.receipt import Receipt, segments
@@ -77,6 +78,10 @@ class Sealer:
             return False
         target = Target.of(self.clone.trees, commit)
         session = occasion.session
+        if len(target.diff) > limits.PATCH_PATHS:
+            if session:
+                session.gap("too-many-paths", len(target.diff), commit)
+            return False
         if (
             session
             and session.tally.automatic

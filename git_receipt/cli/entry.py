@@ -1,0 +1,38 @@
+"""Starts and ends the process cheaply. Most commands are over in about the time that their imports take."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+
+from git_receipt.errors import ReceiptError
+from git_receipt.git.repo import Repo
+from git_receipt.git.scan import Scan
+
+
+@contextmanager
+def brief() -> Iterator[None]:
+    # Imports make no garbage, and the last collection only frees what the exit is about to.
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.freeze()
+
+
+@cache
+def scanning() -> tuple[Repo, Scan]:
+    repo = Repo.discover()
+    return repo, Scan(repo)
+
+
+def main() -> None:
+    with brief():
+        # Git scans the files while Python imports the rest. If it cannot start, the command will say why.
+        if sys.argv[1:] in (["start"], ["stop"]):
+            with suppress(ReceiptError):
+                scanning()
+        from git_receipt.cli.main import cli
+
+        cli(prog_name="git receipt")
