@@ -215,7 +215,7 @@ def test_the_failure_fits_a_screen_and_says_what_next(ana):
 
 def test_a_manifest_that_contradicts_itself(forgery):
     manifest, patch = forgery.manifest, json.loads(forgery.artifact("patch"))
-    for field, value in (("kind", "addendum"), ("sessions", manifest["sessions"] * 2)):
+    for field, value in (("patch", None), ("sessions", manifest["sessions"] * 2)):
         honest, manifest[field] = manifest[field], value
         forgery.store().fails("schema", "malformed", "--offline")
         manifest[field] = honest

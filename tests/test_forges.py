@@ -223,6 +223,35 @@ def test_a_change_does_not_move_to_a_copy_of_its_file(world, ana):
     assert world.land("work", tamper="cp a.txt copy.txt; git checkout -q HEAD a.txt").report()["ok"] is False
 
 
+def test_a_squash_does_not_mend_a_commit_that_left_a_file_out(world, ana):
+    ana.sh(
+        "git checkout -qb work; git receipt start; echo x >> a.txt; echo x > new; git receipt stop; git commit -qam one; rm new"
+    )
+    ana.record("b.txt", 1)
+    ana.push()
+    assert world.land("work").fails("patch", "changed")["layers"]["patch"]["unnamed"] == 1
+
+
+def test_a_file_that_upstream_made_a_link_is_not_replayed(world, ana):
+    branch(ana)
+    link = "git update-index --cacheinfo 120000,$(git rev-parse :b.txt),b.txt; git commit -qm link"
+    world.clone("forge").sh(
+        f"{link}; git merge -q --squash origin/work || true; git read-tree origin/work; {link}; git push -q"
+    )
+    assert world.clone().uncovered() == ["b.txt"]
+
+
+def test_a_squash_is_found_behind_likelier_receipts(world, ana):
+    ana.sh("git checkout -qb work")
+    ana.record("a.txt", 10, "a" * 30)
+    ana.record("a.txt", 20, "b" * 20)
+    ana.push()
+    # Each grows the file by as much as the squash does, and is nearer to it in time.
+    noise = "for n in $(seq 100 210); do printf '%031d\\n' $n >> a.txt; git -c core.hooksPath=/dev/null commit -qam $n; done"
+    ana.sh(f"git checkout -q main; git receipt start; {noise}; git receipt stop; git push -q")
+    world.land("work").passes()
+
+
 def test_a_stacked_branch(world, ana):
     branch(ana, "base")
     ana.sh("git checkout -qb top")
