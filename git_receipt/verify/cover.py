@@ -106,8 +106,9 @@ class Covers:
             (self.own(r, target, partial(placed, r)) for r in own), key=lambda cover: cover.rank
         )
         for receipt in attached:
-            if not receipt.readable:
-                audit = self._auditor.audit([receipt], commit)
+            # One that names no commit is a worktree's, and fails the baseline layer here.
+            if not receipt.readable or receipt.commit is None:
+                audit = self._auditor.audit([receipt], commit, partial(placed, receipt))
                 yield Cover(target, "none", (receipt,), audit, PatchLayer("skip", BLOCKED), {})
         noted = [
             r
