@@ -65,7 +65,7 @@ def command(
         origin = Sync(clone.store, remotes.for_receipts(repo, "origin"))
         if sign_gates:
             _sign_gates(clone, origin, job, policy, sign_gates)
-        report = _verify(clone, origin, job, work, publish)
+        report = _verify(clone, origin, job, work, policy, publish)
         text = summary.render(report)
     except ReceiptError as error:
         text = summary.undecided(error.cause, error.remedy)
@@ -81,14 +81,14 @@ def command(
     ctx.exit(0 if report.ok else 1)
 
 
-def _verify(clone: Clone, origin: Sync, job: ci.Job, work: ci.Work, publish: bool) -> Report:
+def _verify(clone: Clone, origin: Sync, job: ci.Job, work: ci.Work, policy: Policy, publish: bool) -> Report:
     origin.fetch()
     for other in {job.fork, job.upstream} - {None, "origin"}:
         try:
             Sync(clone.store, other or "").fetch()
         except GitError as error:
             # Verifying fails closed without them, unless the policy would call that work exempt.
-            if Policies(clone.trees, clone.history, work.policy).current.policy.unrecorded == "allow":
+            if policy.unrecorded == "allow":
                 raise
             warn(error.cause)
     commits = request.commits_of(clone, work.revision)

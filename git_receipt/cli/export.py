@@ -9,6 +9,7 @@ from git_receipt.git import patchfile
 from git_receipt.record.disclose import documents
 from git_receipt.report.text import plural
 from git_receipt.store import export
+from git_receipt.verify.request import ends
 
 
 @click.command()
@@ -50,9 +51,9 @@ def command(rev: str, folder: Path, withheld: bool, policy: str | None, offline:
     }
     for subject in subjects if withheld else ():
         detail[subject] |= documents(clone.repo, store.about(subject))
-    start, dots, _ = rev.partition("..")
-    base = clone.repo.commit(start or "HEAD") if dots else objects.commit(commits[-1]).parent
-    contents = export.Contents(1, base, commits[-1], bool(dots))
+    start, _ = ends(clone.repo, rev)
+    base = start or objects.commit(commits[-1]).parent
+    contents = export.Contents(1, base, commits[-1], start is not None)
     patch = patchfile.render(
         clone.repo,
         objects.tree_of(clone.history.merge_base(base, contents.tip)),

@@ -10,7 +10,6 @@ from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
 from git_receipt.match.clone import Clone
-from git_receipt.match.compare import Target
 from git_receipt.record import stopped
 from git_receipt.record.session import Session
 from git_receipt.verify import request
@@ -30,7 +29,11 @@ def verified(clone: Clone, rev: str | None, policy: str | None, export: Path | N
     if export:
         return _from_export(clone, rev, policy, export)
     before_reading(clone)
-    return request.verify(clone, request.commits_of(clone, rev or "HEAD"), policy, with_progress)
+    return _committed(clone, rev or "HEAD", policy)
+
+
+def _committed(clone: Clone, rev: str, policy: str | None) -> Verified:
+    return request.verify(clone, request.commits_of(clone, rev), policy, with_progress)
 
 
 def worktree(clone: Clone, scan: Scan, policy: str | None, asked: bool) -> Verified:
@@ -43,13 +46,13 @@ def worktree(clone: Clone, scan: Scan, policy: str | None, asked: bool) -> Verif
             "no stopped patch is waiting in this worktree", "Run `git receipt stop` first, or name a commit."
         )
     if patch is None or (not asked and (patch.settled or Session.current(repo))):
-        return verified(clone, None, policy)
+        return _committed(clone, "HEAD", policy)
     folders = [Session(repo, session).objects for session in patch.sessions]
     snapshot = scan.snapshot(folders[0])
     for folder in folders:
         clone.objects.borrow(folder)
     verifier = Verifier(clone, policy)
-    target = Target.above(clone.trees, snapshot.head, clone.tree_of(snapshot))
+    target = clone.target_of(snapshot)
     return verifier, [verifier.worktree(patch.receipt(repo, clone.store.artifact), target)]
 
 

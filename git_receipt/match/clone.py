@@ -7,6 +7,7 @@ from git_receipt.git.objects import Objects
 from git_receipt.git.repo import Repo
 from git_receipt.git.snapshot import Snapshot
 from git_receipt.git.trees import Trees
+from git_receipt.match.compare import Target
 from git_receipt.match.replay import Replay
 from git_receipt.store.reader import Store
 
@@ -31,3 +32,6 @@ class Clone:
     def tree_of(self, snapshot: Snapshot) -> str:
         edits = {path: new for path, (_, new) in snapshot.changes.items()}
         return self.trees.edit(self.objects.tree_of(snapshot.head), edits)
+
+    def target_of(self, snapshot: Snapshot) -> Target:
+        return Target.above(self.trees, snapshot.head, self.tree_of(snapshot))

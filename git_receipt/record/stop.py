@@ -29,10 +29,6 @@ class Ending(NamedTuple):
     unrecorded: list[str]
 
 
-def worktree_target(clone: Clone, snapshot: Snapshot) -> Target:
-    return Target.above(clone.trees, snapshot.head, clone.tree_of(snapshot))
-
-
 def gates_due(clone: Clone, session: Session, policy: Policy, snapshot: Snapshot) -> dict[str, Gate]:
     """The required gates that have not passed on these very files."""
     required = {name: gate for name, gate in policy.gates.items() if gate.required}
@@ -59,7 +55,7 @@ def finish(sealer: Sealer, session: Session, snapshot: Snapshot, idle: bool = Fa
     """With `idle`, the snapshot is an old one, and only an agent's changes make it worth a patch."""
     clone, repo = sealer.clone, sealer.repo
     clone.objects.borrow(session.objects)
-    target = worktree_target(clone, snapshot)
+    target = clone.target_of(snapshot)
     merging = repo.resolve("MERGE_HEAD") if target.diff else None
     moves = sealer.reflog.since(session.start.place)
     occasion = Occasion(session=session, moves=moves, later=frozenset(move.commit for move in moves if idle))

@@ -30,10 +30,6 @@ class Row(Output, frozen=True):
     # A gate's output, where it was disclosed or was recorded on this machine.
     output: str | None
 
-    @property
-    def cite(self) -> str:
-        return f"{self.session[:8]}#{self.sequence}"
-
 
 class Replay(Output, frozen=True):
     # False if the events are only a claim: the receipt does not hold, or its signer is not trusted.

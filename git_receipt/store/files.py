@@ -88,9 +88,9 @@ def append(file: BinaryIO, data: bytes) -> None:
 
 
 @contextmanager
-def locked(repo: Repo, name: str = "lock") -> Iterator[None]:
+def locked(repo: Repo) -> Iterator[None]:
     """One writer at a time. The kernel frees the lock when its holder dies, so none is ever stale."""
-    with open_private(state_dir(repo) / name) as file:
+    with open_private(state_dir(repo) / "lock") as file:
         deadline = time.monotonic() + _LOCK_SECONDS
         while True:
             try:

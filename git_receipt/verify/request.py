@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from git_receipt.errors import GitError, ReceiptError
 from git_receipt.evidence import canonical
+from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
 from git_receipt.store import files, remotes
 from git_receipt.verify.verifier import Progress, Verdict, Verifier
@@ -13,17 +14,22 @@ from git_receipt.verify.verifier import Progress, Verdict, Verifier
 _ASK_AGAIN_SECONDS = 600
 
 
-def commits_of(clone: Clone, revision: str) -> list[str]:
-    """Parents first. A merge by itself stands for all that it brings in."""
-    repo = clone.repo
-    if "..." in revision:
-        raise ReceiptError(f"{revision} is a symmetric difference", "Use two dots: A..B.")
+def ends(repo: Repo, revision: str) -> tuple[str | None, str]:
+    """The base and the tip of `A..B`. `REV` has no base."""
     start, dots, end = revision.partition("..")
     tip = repo.commit((end if dots else start) or "HEAD")
+    return repo.commit(start or "HEAD") if dots else None, tip
+
+
+def commits_of(clone: Clone, revision: str) -> list[str]:
+    """Parents first. A merge by itself stands for all that it brings in."""
+    if "..." in revision:
+        raise ReceiptError(f"{revision} is a symmetric difference", "Use two dots: A..B.")
+    base, tip = ends(clone.repo, revision)
     parents = clone.objects.commit(tip).parents
-    if not dots and len(parents) < 2:
+    if base is None and len(parents) < 2:
         return [tip]
-    base = repo.commit(start or "HEAD") if dots else parents[0]
+    base = base or parents[0]
     if not clone.objects.has(base):
         raise clone.objects.missing(f"the parents of {tip[:7]}")
     commits = clone.history.between([tip], [base])
@@ -60,11 +66,7 @@ def verify(
 
 def history(clone: Clone, revision: str, newest: int, since: str | None = None) -> list[str]:
     """All of REV's history, or a range, parents first. `newest` is 0 for no limit."""
-    start, dots, end = revision.partition("..")
-    tip, base = (
-        clone.repo.commit((end if dots else start) or "HEAD"),
-        clone.repo.commit(start or "HEAD") if dots else None,
-    )
+    base, tip = ends(clone.repo, revision)
     limits = [f"--max-count={newest}"] * bool(newest) + [f"--since={since}"] * bool(since)
     # Ordering by topology would walk all of history first.
     return clone.history.between([tip], [base], *limits, ordered=not newest)
