@@ -74,6 +74,7 @@ def _gitlab(env: Mapping[str, str]) -> Job:
 
 
 def detect(env: Mapping[str, str]) -> Job:
+    """The job that GitHub's or GitLab's variables describe."""
     remedy = (
         "Elsewhere, fetch all history and run `git receipt verify --policy origin/BASE origin/BASE..HEAD`."
     )
@@ -97,7 +98,8 @@ class Work(NamedTuple):
     policy: str
 
 
-def prepare(repo: Repo, job: Job) -> Work:
+def fetch(repo: Repo, job: Job) -> Work:
+    """Fetches the history that the checkout lacks, and returns what to verify against which policy."""
     # The search for a receipt's earlier use needs history, so a deeper slice would not do.
     whole = ("--unshallow",) if repo.shallow else ()
     absent = [commit for commit in (job.head, job.since) if commit and (whole or not repo.resolve(commit))]

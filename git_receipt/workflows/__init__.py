@@ -1,0 +1,1 @@
+"""What a command or a hook does, from start to end."""

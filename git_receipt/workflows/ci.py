@@ -1,0 +1,115 @@
+"""What `git receipt ci` does: run the gates, sign their results, and verify the work of a CI job."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from git_receipt.errors import GitError, ReceiptError
+from git_receipt.evidence import canonical
+from git_receipt.evidence.events import GateResult
+from git_receipt.evidence.receipt import Receipt
+from git_receipt.git.repo import Repo
+from git_receipt.git.scan import Scan
+from git_receipt.git.snapshot import Snapshot
+from git_receipt.match.clone import Clone
+from git_receipt.policy.model import Gate, Policy
+from git_receipt.policy.source import Policies
+from git_receipt.record import ci_gates, resign
+from git_receipt.record.sealing.sealer import Sealer
+from git_receipt.record.session import Session, writing
+from git_receipt.store import remotes
+from git_receipt.store.sync import Sync
+from git_receipt.verify import request
+from git_receipt.verify.result import Report
+from git_receipt.verify.verifier import Verifier
+from git_receipt.workflows import ci_job
+from git_receipt.workflows.ci_job import Job, Work
+
+RunGates = Callable[[Session, Policy, Mapping[str, Gate], Snapshot], Iterable[tuple[GateResult, Snapshot]]]
+
+
+class Checkout(NamedTuple):
+    """A job's clone, once it has the work under test and the policy."""
+
+    clone: Clone
+    job: Job
+    work: Work
+    policy: Policy
+    origin: Sync
+
+
+class Outcome(NamedTuple):
+    """The verdict on a job's work."""
+
+    report: Report
+    # The receipts that were copied to this repository, or None if no copying was tried.
+    copied: list[Receipt] | None
+
+
+def prepare(repo: Repo, env: Mapping[str, str]) -> Checkout:
+    """Reads the job's variables, and fetches the commits and the policy that they name."""
+    job = ci_job.detect(env)
+    work = ci_job.fetch(repo, job)
+    clone = Clone(repo)
+    policy = Policies(clone.trees, clone.history, work.policy).current.policy
+    return Checkout(clone, job, work, policy, Sync(clone.store, remotes.for_receipts(repo, "origin")))
+
+
+def verify(checkout: Checkout, publish: bool, warn: Callable[[str], None]) -> Outcome:
+    """Verifies the job's work. With `publish`, a pass also copies its trusted receipts to this repository."""
+    clone, work = checkout.clone, checkout.work
+    _fetch_receipts(checkout, warn)
+    commits = request.commits_of(clone, work.revision)
+    verifier = Verifier(clone, work.policy)
+    verdicts = verifier.commits(commits)
+    report = verifier.report(verdicts)
+    if not (publish and report.ok):
+        return Outcome(report, None)
+    subjects = [*commits, *(r.commit for verdict in verdicts for r in verdict.cover.receipts if r.commit)]
+    copied = checkout.origin.publish(
+        subjects, accept=lambda receipt: verifier.auditor.audit([receipt], None).passed
+    )
+    return Outcome(report, copied)
+
+
+def _fetch_receipts(checkout: Checkout, warn: Callable[[str], None]) -> None:
+    checkout.origin.fetch()
+    for remote in (checkout.job.fork, checkout.job.upstream):
+        if remote is None or remote == "origin":
+            continue
+        try:
+            Sync(checkout.clone.store, remote).fetch()
+        except GitError as error:
+            # Verifying fails closed without them, unless the policy would call that work exempt.
+            if checkout.policy.unrecorded == "allow":
+                raise
+            warn(error.cause)
+
+
+def run_gates(checkout: Checkout, path: Path, run: RunGates) -> bool:
+    """Runs the policy's gates and writes their results to `path`. True if every required gate passed."""
+    clone, head, policy = checkout.clone, checkout.job.head, checkout.policy
+    with writing(clone.repo):
+        session = Sealer(clone).aside()
+    snapshot = Scan(clone.repo).snapshot(session.objects)
+    if snapshot.head != head or snapshot.changes.keys() - snapshot.untracked:
+        raise ReceiptError(
+            f"the checkout is not exactly commit {head[:7]}", "Check out that commit, not a merge of it."
+        )
+    results = tuple(result for result, _ in run(session, policy, policy.gates, snapshot))
+    extras = bool(snapshot.untracked or snapshot.skipped)
+    path.write_bytes(canonical.encode_plain(ci_gates.Results(head, extras, results)))
+    return all(result.exit_code == 0 for result in results if policy.gates[result.name].required)
+
+
+def sign_gates(checkout: Checkout, path: Path, sign: Callable[[list[Receipt]], object]) -> int:
+    """Signs and publishes the results that `run_gates` wrote. Returns how many runs they hold."""
+    clone, head = checkout.clone, checkout.job.head
+    with path.open("rb") as file:
+        results = ci_gates.read(file.read(ci_gates.MAX_BYTES), head, checkout.policy)
+    with writing(clone.repo):
+        ci_gates.sign(Sealer(clone), results)
+    if waiting := resign.lacking(clone.store, [head]):
+        sign(waiting)
+    checkout.origin.publish([head], accept=clone.store.sealed_here)
+    return len(results.runs)
