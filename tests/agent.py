@@ -2,9 +2,12 @@
 
 import json
 import subprocess
+import sys
 import uuid
 from datetime import UTC, datetime
 from pathlib import Path
+
+from world import World
 
 SETTINGS = {
     "claude": ".claude/settings.json",
@@ -18,8 +21,9 @@ def fire(checkout, agent, event, payload, cwd=None):
     hooks = json.loads(Path(checkout.env["HOME"], SETTINGS[agent]).read_text())["hooks"].get(event, [])
     for hook in (inner for entry in hooks for inner in entry.get("hooks", [entry])):
         data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+        command = hook["command"].replace(sys.executable, "git-receipt", 1) if World.warm else hook["command"]
         done = subprocess.run(
-            ["sh", "-c", hook["command"]],
+            ["sh", "-c", command],
             input=data,
             cwd=cwd or checkout.path,
             env=checkout.env,

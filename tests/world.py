@@ -1,5 +1,6 @@
 """Real repositories, driven through the real command, each person with a scratch HOME."""
 
+import hashlib
 import json
 import os
 import shlex
@@ -135,6 +136,10 @@ class Checkout:
 
 
 class World:
+    # Where built projects are kept for copying, and the folder of the warm server's client. See conftest.py.
+    templates = None
+    warm = None
+
     def __init__(self, root):
         self.root = root
         self.origin = root / "origin.git"
@@ -147,6 +152,7 @@ class World:
             (home / ".gitconfig").write_text(
                 f"[user]\nname = {person}\nemail = {person}@example.com\n[init]\ndefaultBranch = main\n"
                 '[advice]\ndetachedHead = false\n[protocol "file"]\nallow = always\n[maintenance]\nauto = false\n'
+                "[core]\nfsync = none\n"
             )
         return {
             "HOME": str(home),
@@ -174,6 +180,21 @@ class World:
         return checkout
 
     def project(self, policy="", hooks=True, options=""):
+        """Ana's clone of a new project, whose policy trusts her."""
+        if World.templates is None or any(self.root.iterdir()):
+            return self._build(policy, hooks, options)
+        template = (
+            World.templates / hashlib.sha256(repr((policy, hooks, options, World.warm)).encode()).hexdigest()
+        )
+        if not template.exists():
+            template.mkdir()
+            World(template)._build(policy, hooks, options)
+        subprocess.run(["cp", "-a", f"{template}/.", self.root], check=True)
+        ana = Checkout(self, self.root / f"ana-{next(self.serial)}", "ana")
+        ana.sh(f"git remote set-url origin {self.origin}; git update-index -q --refresh")
+        return ana
+
+    def _build(self, policy, hooks, options):
         ana = self.repository(options=options)
         for name in "abc":
             ana.write(f"{name}.txt", numbered(name))
@@ -241,6 +262,5 @@ def need(program):
 
 
 def search_path():
-    return os.pathsep.join(
-        [str(Path(sys.executable).parent), os.environ["PATH"], str(ROOT / ".tools" / "bin")]
-    )
+    folders = [World.warm, str(Path(sys.executable).parent), os.environ["PATH"], str(ROOT / ".tools" / "bin")]
+    return os.pathsep.join(filter(None, folders))

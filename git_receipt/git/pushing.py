@@ -25,7 +25,8 @@ class Push(NamedTuple):
 
 def current() -> Push | None:
     """None if no parent process is a `git push`."""
-    for parent in psutil.Process().parents():
+    first = psutil.Process(os.getppid())
+    for parent in [first, *first.parents()]:
         try:
             program, *words = parent.cmdline() or [""]
         except psutil.Error:
