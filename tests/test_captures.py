@@ -109,7 +109,7 @@ def check_tokens(capture, events):
 
 def test_every_capture_is_listed():
     found = {str(path.parent.relative_to(CAPTURES)) for path in CAPTURES.rglob("hooks.jsonl")}
-    assert {name for name in found if not name.startswith("opencode")} == SHELL.keys()
+    assert {name for name in found if not name.startswith(("opencode", "faults"))} == SHELL.keys()
 
 
 @pytest.mark.parametrize("capture", SHELL)

@@ -163,6 +163,7 @@ def test_one_job_runs_the_gates_and_another_signs(world):
     world.land("work").passes()
 
 
+@pytest.mark.process
 def test_the_actions_own_script(world, fork):
     step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]
     job = checkout(world, "main")

@@ -72,6 +72,8 @@ SCENARIOS = {
 
 @pytest.mark.parametrize("mode", ["kill", "ENOSPC", "EROFS"])
 @pytest.mark.parametrize("scenario", SCENARIOS)
+@pytest.mark.slow
+@pytest.mark.process
 def test_the_next_command_recovers(tmp_path, scenario, mode, record_property):
     (tmp_path / "world").mkdir()
     ana = World(tmp_path / "world").project(policy='[gates.test]\nrun = "echo fine"\n', hooks=False)
@@ -123,6 +125,7 @@ def small_disk(tmp_path):
         ("mount -o remount,ro ..", "mount -o remount,rw .."),
     ],
 )
+@pytest.mark.process
 def test_a_really_full_or_read_only_disk(small_disk, spoil, mend):
     ana = World(small_disk).project()
     ana.record("b.txt", 1)
@@ -183,6 +186,7 @@ def test_gc_at_every_step(gated):
     gated.world.clone().passes("HEAD~2..", grade="partial")
 
 
+@pytest.mark.process
 def test_a_clock_that_steps_back_cannot_hide_a_failure(world):
     ana = world.project(policy='[gates.test]\nrun = "test ! -e ../broken"\n')
     ana.write(
@@ -198,6 +202,7 @@ def test_a_clock_that_steps_back_cannot_hide_a_failure(world):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.process
 def test_ctrl_c_in_a_gate(world, number):
     ana = world.project(policy='[gates.test]\nrun = "sleep 600 & echo $!; wait"\n')
     ana.sh(WORK)

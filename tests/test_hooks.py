@@ -147,6 +147,8 @@ def test_the_trailer_and_the_gates_environment(ana):
     ana.fails("patch", "no-receipt")
 
 
+@pytest.mark.slow
+@pytest.mark.process
 def test_the_real_pre_commit_framework(world):
     ana = world.project(hooks=False, policy='[gates.test]\nrun = "true"\n')
     source = world.repository()

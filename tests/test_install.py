@@ -1,9 +1,11 @@
 import subprocess
 import sys
 
+import pytest
 from world import ROOT
 
 
+@pytest.mark.process
 def test_the_wheel_holds_the_command_the_hooks_and_the_schemas(world, tmp_path):
     target = tmp_path / "site"
     pip = [
@@ -30,6 +32,7 @@ def test_the_wheel_holds_the_command_the_hooks_and_the_schemas(world, tmp_path):
     ana.passes(grade="partial")
 
 
+@pytest.mark.process
 def test_light_commands_import_no_heavy_library(ana):
     ana.sh("git receipt start")
     for command in ("-h", "status", "mark hello"):

@@ -108,6 +108,7 @@ def test_with_no_terminal_or_no_service_the_evidence_stays(world, sigstore):
     assert len(world.server.sh("git notes --ref=receipts show main").splitlines()) == 1
 
 
+@pytest.mark.process
 def test_ten_rebased_commits_take_one_browser_login_at_push(world, sigstore):
     ana = keyless(world, sigstore)
     ana.write(
@@ -193,6 +194,7 @@ def test_the_root_is_refreshed_through_tuf(world, sigstore):
     assert "trust root" in ana.says("git receipt trust refresh --from a.txt", 2)
 
 
+@pytest.mark.process
 def test_key_signatures_never_import_sigstore(ana):
     ana.record("a.txt", 1)
     imported = ana.says("git push -q; git receipt verify", PYTHONPROFILEIMPORTTIME="1")

@@ -7,6 +7,8 @@ import rfc8785
 from agent import Claude
 from forgery import Forgery, sha256
 
+pytestmark = [pytest.mark.slow, pytest.mark.process]
+
 CAPPED = "ulimit -v 1500000 -t 30; "
 
 

@@ -345,6 +345,7 @@ def on_terminal(checkout, script):
         os.close(master)
 
 
+@pytest.mark.process
 def test_colour_the_pager_and_a_closed_pipe(ana):
     ana.record("a.txt", 1)
     assert "\x1b[" in on_terminal(ana, "git receipt verify") and "\x1b[" in ana.sh(
@@ -369,6 +370,7 @@ def test_progress_shows_only_on_a_terminal_and_only_when_slow(monkeypatch, capsy
         assert ("(0/2)" in capsys.readouterr().err) == shown
 
 
+@pytest.mark.process
 def test_the_man_page_and_completion(ana):
     need("man")
     assert Path(sys.prefix, "share/man/man1/git-receipt.1").exists()
