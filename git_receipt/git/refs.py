@@ -1,13 +1,17 @@
 """Refs, through the git program: libgit2 cannot read reftable."""
 
 import os
+import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 
 from git_receipt.errors import GitError
 from git_receipt.git.repo import Repo
 
 ZERO = "0" * 40
+# Git holds a ref's lock for milliseconds. One that is older than this was left by a crash, and is removed.
+_STALE_LOCK_SECONDS = 2
 
 
 def read(repo: Repo, *patterns: str) -> dict[str, str]:
@@ -34,7 +38,17 @@ def swap(repo: Repo, updates: Mapping[str, tuple[str | None, str | None]]) -> bo
         raise GitError(
             f"cannot update {', '.join(updates)}: {err}", "Check that the git directory is writable."
         )
+    if locked := re.search(r"Unable to create '(.+\.lock)': File exists", err):
+        _remove_if_stale(locked[1], updates)
     return not code
+
+
+def _remove_if_stale(lock: str, refs: Iterable[str]) -> None:
+    """Only the lock of one of these refs, which are ours. A lock that git shares is never touched."""
+    with suppress(FileNotFoundError):
+        is_ours = lock.removesuffix(".lock").endswith(tuple(refs))
+        if is_ours and abs(time.time() - os.stat(lock).st_mtime) > _STALE_LOCK_SECONDS:
+            os.unlink(lock)
 
 
 def attempts(what: str, tries: int = 40) -> Iterator[int]:
