@@ -49,7 +49,7 @@ def add(amounts: Iterable[float | None]) -> float | None:
 
 def of(sessions: Iterable[Session], read: ArtifactReader, counted: bool) -> Cost:
     """`counted` is false if some requests may be missing from the chains."""
-    elapsed, gates, usage = 0.0, 0, list[ModelUsage]()
+    gates, usage, periods = 0, list[ModelUsage](), list[tuple[int, int]]()
     for session in sessions:
         times: dict[int, str] = {}
         for event, payload, _ in recent(session, read, GateResult.TYPE, ModelUsage.TYPE):
@@ -59,9 +59,8 @@ def of(sessions: Iterable[Session], read: ArtifactReader, counted: bool) -> Cost
             elif isinstance(payload, ModelUsage) and session.bears(event.sequence):
                 usage.append(payload)
         for start, stop in session.share:
-            elapsed += max(
-                0.0, canonical.seconds(times[stop - 1]) - canonical.seconds(times[max(start - 1, 0)])
-            )
+            began, ended = (round(1000 * canonical.seconds(times[n])) for n in (max(start - 1, 0), stop - 1))
+            periods.append((began, max(began, ended)))
     models = total(ModelCost(u.model, u.tokens, float(u.usd) if u.usd else None) for u in usage)
     return Cost(
         usd=add([0, *(model.usd for model in models)]) if counted else None,
@@ -69,6 +68,7 @@ def of(sessions: Iterable[Session], read: ArtifactReader, counted: bool) -> Cost
         output_tokens=sum(model.tokens.output for model in models) if counted else None,
         models=models,
         prices=tuple(sorted({f"genai-prices {u.prices}" for u in usage})),
-        elapsed_ms=round(elapsed * 1000),
+        # Time that two chains both cover passed only once.
+        elapsed_ms=sum(ended - began for began, ended in joined(periods)),
         gate_ms=gates,
     )
