@@ -28,7 +28,7 @@ def main(worktrees: list[str]) -> None:
     for repo in (Repo.discover(Path(worktree)) for worktree in worktrees):
         with _noting_failure(repo):
             # Git scans the files while Python imports the rest.
-            scan = Scan(repo)
+            scan = Scan(repo, hidden=False)
             from git_receipt.agents.automatic import on_turn
 
             tally = on_turn(repo, scan)

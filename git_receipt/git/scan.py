@@ -12,12 +12,16 @@ _STATUS = "status --porcelain=v2 -z --branch --no-ahead-behind --untracked-files
 
 
 class Scan:
-    def __init__(self, repo: Repo) -> None:
+    def __init__(self, repo: Repo, hidden: bool = True) -> None:
+        """With `hidden`, it also looks at the files that git was told not to look at."""
         self._repo = repo
+        self._flags = repo.start("ls-files", "-v", "-z") if hidden else None
         self._status = repo.start(*_STATUS.split())
 
     def snapshot(self, objects: Path) -> "Snapshot":
         """File contents are written to `objects`, a private object directory."""
         from git_receipt.git.snapshot import Builder
 
-        return Builder(self._repo).build(self._status.output(), objects)
+        builder = Builder(self._repo)
+        snapshot = builder.build(self._status.output(), objects)
+        return builder.with_hidden(snapshot, self._flags.output(), objects) if self._flags else snapshot

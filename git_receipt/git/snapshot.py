@@ -5,12 +5,15 @@ them, so filters, line endings and modes come out as they would in a commit.
 """
 
 import os
+import re
 import stat
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, cast
+
+import msgspec
 
 from git_receipt.evidence import limits, paths
 from git_receipt.evidence.canonical import Data, well_formed
@@ -42,6 +45,8 @@ class Snapshot(Data, frozen=True):
     untracked: frozenset[str]
     skipped: tuple[Skipped, ...]
     edited_submodules: tuple[str, ...]
+    # Edits that assume-unchanged or skip-worktree keeps out of any commit. A gate sees them all the same.
+    hidden: Diff = msgspec.field(default_factory=dict)
 
 
 def _version(mode: bytes, oid: bytes) -> Version | None:
@@ -112,6 +117,25 @@ class Builder:
             tuple(skipped),
             tuple(submodules),
         )
+
+    def with_hidden(self, snapshot: Snapshot, flags: bytes, objects: Path) -> Snapshot:
+        """Adds the edits that `git status` passed over. `flags` is the output of `git ls-files -v -z`."""
+        # A lower-case tag is assume-unchanged, and S is skip-worktree.
+        flagged = re.findall(rb"\0([Sa-z]) ([^\0]+)", b"\0" + flags)
+        # A sparse checkout leaves files out by design.
+        is_sparse = bool(flagged) and self._repo.flag("core.sparsecheckout")
+        names = {path for tag, path in flagged if not (is_sparse and tag in b"Ss") or self._lstat(path)}
+        if not names:
+            return snapshot
+        rows = self._repo.run("ls-files", "--stage", "-z").split(b"\0")[:-1]
+        staged = {row[50:]: _version(row[:6], row[7:47]) for row in rows if row[50:] in names}
+        found, skipped = dict(staged), list(snapshot.skipped)
+        found |= self._hash(
+            {path: staged[path] for path in self._readable(list(staged), found, skipped)}, objects
+        )
+        edited = {path: version for path, version in found.items() if version != staged[path]}
+        hidden = {paths.from_bytes(path): (staged[path], version) for path, version in edited.items()}
+        return msgspec.structs.replace(snapshot, hidden=hidden, skipped=tuple(skipped))
 
     def _within_limits(self, untracked: list[bytes]) -> tuple[list[bytes], list[Skipped]]:
         sizes = {path: info.st_size for path in untracked if (info := self._lstat(path))}
