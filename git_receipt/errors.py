@@ -18,6 +18,10 @@ class MissingObject(ReceiptError):
     """This clone lacks an object, so there is no verdict either way."""
 
 
+class PastLimit(ReceiptError):
+    """The input is larger than the format allows, so trying again cannot help."""
+
+
 class BadEvidence(Exception):
     """Evidence that does not hold. The verifier turns it into a failed layer, never a crash."""
 

@@ -192,7 +192,7 @@ def test_a_clock_that_steps_back_cannot_hide_a_failure(world):
     ana.write(
         "../clock/sitecustomize.py", "import time\nnow = time.time\ntime.time = lambda: now() - 86400\n"
     )
-    ana.sh(WORK)
+    ana.sh("git receipt start; echo x >> a.txt")
     ana.sh("git receipt stop; git commit -qam work", PYTHONPATH=str(world.root / "clock"))
     ana.passes()
     assert manifests(ana)[0]["cost"]["elapsed_ms"] == 0

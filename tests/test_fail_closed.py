@@ -10,9 +10,7 @@ from world import POLICY
 
 @pytest.fixture
 def forgery(gated):
-    gated.sh(
-        "git receipt start; git receipt mark one; git receipt mark two; echo x >> a.txt; git receipt stop"
-    )
+    gated.sh("git receipt start; echo x >> a.txt; git receipt gate; git receipt stop")
     gated.commit()
     gated.push()
     return Forgery(gated)
@@ -49,7 +47,7 @@ def test_events_duplicated_dropped_reordered_or_cut_off(forgery):
         [start, two, one, *rest],
         [start, one, two, *rest[:-1]],
         [one, two, *rest],
-        [start, one.replace(b'"one"', b'"won"'), two, *rest],
+        [start, one.replace(b'"test"', b'"best"'), two, *rest],
     ):
         forgery.replace("events", b"".join([header, *events]))
         forgery.store().fails("integrity", "broken-chain", "--offline")

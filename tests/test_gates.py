@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from forgery import Forgery
 from world import POLICY
 
@@ -154,3 +155,39 @@ def test_a_gate_that_hangs_or_leaves_children(world):
     assert ana.sh("ps -o stat= -p $(cat ../pid) || true") in ("", "Z")
     ana.sh("git receipt stop; git commit -qam work")
     assert gate(ana.fails("gates", "failed"))["exit_code"] is None
+
+
+def test_stop_runs_a_gate_again_whose_output_was_edited(world):
+    ana = world.project(policy='[gates.test]\nrun = "test -f gen.txt || echo made > gen.txt"\n')
+    ana.sh(WORK + "git receipt gate; echo edited >> gen.txt")
+    assert ana.says("git receipt stop").count("running") == 1
+    ana.commit()
+    ana.passes()
+
+
+def test_stop_runs_a_gate_again_when_another_changed_its_files(world):
+    ana = world.project(policy='[gates.test]\nrun = "true"\n[gates.format]\nrun = "sed -i s/^x$/X/ a.txt"\n')
+    assert ana.says(WORK + "git receipt stop").count("running") == 4
+    ana.commit()
+    ana.passes()
+
+
+@pytest.mark.parametrize("flag", ["assume-unchanged", "skip-worktree"])
+@pytest.mark.parametrize("edit", ["sed -i /BROKEN/d a.txt", "rm a.txt"])
+def test_an_edit_that_git_is_told_to_ignore_is_no_clean_run(gated, flag, edit):
+    gated.sh("git receipt start; echo BROKEN >> a.txt; git commit -qam work")
+    gated.sh(f"git update-index --{flag} a.txt; {edit}; git receipt stop")
+    gated.fails("gates", "stale")
+
+
+def test_a_hidden_edit_from_before_the_session_caps_the_grade(gated):
+    gated.sh("git update-index --skip-worktree b.txt c.txt; echo local >> b.txt")
+    gated.record("a.txt", 1)
+    assert gate(gated.passes(grade="partial"))["extras"]
+
+
+def test_a_pass_outlasts_many_other_runs(gated):
+    gated.sh(WORK + "git receipt gate; for n in $(seq 35); do git receipt gate -- true; done")
+    assert "running" not in gated.says("git receipt stop")
+    gated.commit()
+    gated.passes()

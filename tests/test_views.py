@@ -34,7 +34,7 @@ def story(tmp_path_factory):
         "git receipt install claude; mkdir tests; echo one > tests/test_a.py; echo two > tests/test_b.py; echo hi > AGENTS.md"
     )
     ana.commit()
-    ana.sh(f"git push -q; git checkout -qb '{BRANCH}'")
+    ana.sh(f"git push -q; git checkout -qb '{BRANCH}'; git push -q")
     claude = (
         Claude(ana)
         .prompt()

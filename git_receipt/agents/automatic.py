@@ -11,7 +11,8 @@ from git_receipt.evidence import paths
 from git_receipt.evidence.baseline import Capture
 from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
-from git_receipt.record.session import Session, Tally, writing
+from git_receipt.record.lock import writing
+from git_receipt.record.session import Session, Tally
 from git_receipt.record.timeline import Timeline
 
 if TYPE_CHECKING:

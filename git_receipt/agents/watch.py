@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import watchfiles
 
 from git_receipt.agents import automatic
 from git_receipt.evidence import canonical, chain, events
+from git_receipt.record.lock import writing
 from git_receipt.record.names import Names
-from git_receipt.record.session import Session, worktree_dir, writing
+from git_receipt.record.session import Session, worktree_dir
 from git_receipt.store import files
 from git_receipt.store.withheld import Batch
 
@@ -48,16 +50,27 @@ def follow(session: Session) -> Iterator[chain.Entry]:
         yield_on_timeout=True,
         ignore_permission_denied=True,
     )
-    with session.journal.path.open("rb") as journal:
-        for batch in changes:
-            current = Session.current(repo)
-            running = current is not None and current.id == session.id
-            if running and batch:
-                _observe(session, {path for _, path in batch})
-            if running and files.names(worktree_dir(repo) / "spool"):
-                automatic.drain(repo)
-            with writing(repo):
-                lines = journal.readlines()
-            yield from (chain.read_line(line[:-1]) for line in lines)
-            if not running:
-                return
+    offsets: dict[Path, int] = {}
+    for batch in changes:
+        current = Session.current(repo)
+        running = current is not None and current.id == session.id
+        if running and batch:
+            _observe(session, {path for _, path in batch})
+        if running and files.names(worktree_dir(repo) / "spool"):
+            automatic.drain(repo)
+        yield from _new_events(session, offsets)
+        if not running:
+            return
+
+
+def _new_events(session: Session, offsets: dict[Path, int]) -> list[chain.Entry]:
+    """Those of the session and of its marks, past `offsets`, which it moves on."""
+    entries: list[chain.Entry] = []
+    with writing(session.repo):
+        for source in (session, *(Session(session.repo, marks.session) for marks in session.tally.marks)):
+            with suppress(FileNotFoundError), source.journal.path.open("rb") as journal:
+                journal.seek(offsets.get(source.journal.path, 0))
+                found = (chain.read_line(line[:-1]) for line in journal)
+                entries += (entry for entry in found if source is session or entry.event.sequence > 0)
+                offsets[source.journal.path] = journal.tell()
+    return entries

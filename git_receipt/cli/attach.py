@@ -4,6 +4,7 @@ from git_receipt.cli.output import say
 from git_receipt.cli.sealing import announce, sealing
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
+from git_receipt.record import damage
 from git_receipt.record.session import clear_failures
 from git_receipt.report.text import plural, some
 from git_receipt.store.writer import Writer
@@ -19,6 +20,7 @@ def command(ctx: click.Context, revs: tuple[str, ...]) -> None:
     Exits with 1 if a commit is left with no receipt.
     """
     clone = Clone(Repo.discover())
+    damage.find(clone.repo)
     commits = list(dict.fromkeys(c for rev in revs or ["HEAD"] for c in request.commits_of(clone, rev)))
     local = set(clone.history.between(commits, [], "--not", "--remotes"))
     with sealing(clone, commits[-1:], again=[commit for commit in commits if commit in local]) as sealer:

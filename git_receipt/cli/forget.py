@@ -4,7 +4,8 @@ from git_receipt.cli.output import say
 from git_receipt.git.repo import Repo
 from git_receipt.git.transport import without_credentials
 from git_receipt.match.clone import Clone
-from git_receipt.record.session import Session, writing
+from git_receipt.record.lock import writing
+from git_receipt.record.session import Session
 from git_receipt.report.text import plural, some
 from git_receipt.store import forget, remotes
 from git_receipt.store.sync import Sync

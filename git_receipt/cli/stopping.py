@@ -1,5 +1,7 @@
 """The work of `stop`, imported while git is scanning."""
 
+from collections import Counter
+
 from git_receipt.agents import logs
 from git_receipt.cli.output import complain, say, warn
 from git_receipt.cli.sealing import announce, sealing
@@ -11,18 +13,23 @@ from git_receipt.git.snapshot import Snapshot
 from git_receipt.match.clone import Clone
 from git_receipt.policy.recording import for_recording, own_name
 from git_receipt.record import stopped
-from git_receipt.record.session import Session, writing
+from git_receipt.record.lock import writing
+from git_receipt.record.session import Session
 from git_receipt.record.stop import finish, gates_due
 from git_receipt.report import sealed
 from git_receipt.report.text import some
 from git_receipt.store import files, marks
 
+# A gate that still changes files after this many runs is left stale.
+_RUNS = 3
+
 
 def stop(repo: Repo, scan: Scan, run_gates: bool) -> None:
-    session, clone = Session.required(repo), Clone(repo)
-    if session.tally.automatic:
-        # Or it could end by itself under this command.
-        with writing(repo):
+    clone = Clone(repo)
+    with writing(repo):
+        session = Session.required(repo)
+        if session.tally.automatic:
+            # Or it could end by itself under this command.
             session.update(automatic=False)
     clone.objects.borrow(files.private_dir(session.objects))
     snapshot = scan.snapshot(session.objects)
@@ -62,10 +69,20 @@ def _gates(clone: Clone, session: Session, snapshot: Snapshot) -> Snapshot:
         complain(error)
         warn("no gate was run; mend the policy and run `git receipt gate`")
         return snapshot
-    if due := gates_due(clone, session, policy.for_signer(own_name(clone.repo, policy)), snapshot):
+    signer = own_name(clone.repo, policy)
+    policy, failed, runs = policy.for_signer(signer), set[str](), Counter[str]()
+    # One gate's output can void another's pass, so this goes on until none is due.
+    while due := {
+        name: gate
+        for name, gate in gates_due(clone, session, policy, snapshot, signer).items()
+        if name not in failed and runs[name] < _RUNS
+    }:
         from git_receipt.cli.gate import run_all
 
-        *_, (_, snapshot) = run_all(session, policy, due, snapshot)
+        ran = list(run_all(session, policy, due, snapshot))
+        failed |= {result.name for result, _ in ran if result.exit_code != 0}
+        runs.update(due.keys())
+        snapshot = ran[-1][1]
     return snapshot
 
 

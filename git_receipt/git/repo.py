@@ -78,6 +78,8 @@ class Repo:
         self.offline = False
         # For remotes, where nobody is waiting on purpose.
         self.timeout: float | None = None
+        # How long another git-receipt may have held the recorder's lock before this one gives up.
+        self.lock_seconds = 60
         self._env = outer_environment() | {
             "GIT_DIR": str(git_dir),
             # A replace ref or a graft could show the verifier a history that was never committed.
@@ -149,6 +151,14 @@ class Repo:
         """The one that is checked out."""
         ref = self.ask("symbolic-ref", "--quiet", "HEAD")
         return ref.removeprefix("refs/heads/") if ref else None
+
+    @cached_property
+    def branch_is_on_every_remote(self) -> bool:
+        """Whether the checked-out branch's name is no news to any remote."""
+        tracking = [f"refs/remotes/{remote}/{self.branch}" for remote in self.remotes]
+        return bool(tracking) and set(tracking) <= set(
+            self.lines("for-each-ref", "--format=%(refname)", *tracking)
+        )
 
     @cached_property
     def config(self) -> dict[str, str]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from git_receipt.errors import ReceiptError
+from git_receipt.errors import PastLimit
 from git_receipt.evidence import limits, paths
 from git_receipt.evidence.patch import Diff, Mode, Version
 from git_receipt.git.objects import EMPTY_TREE, Objects
@@ -45,7 +45,7 @@ class Trees:
         entries = {name: (mode, oid) for mode, name, oid in found}
         if len(entries) != len(found):
             # A second entry of one name could hide a file from the comparison.
-            raise ReceiptError(f"tree {tree} names a file twice", "Run `git fsck`; do not trust this commit.")
+            raise PastLimit(f"tree {tree} names a file twice", "Run `git fsck`; do not trust this commit.")
         return entries
 
     def _entry(self, tree: str, path: str) -> tuple[bytes, bytes] | None:
@@ -91,7 +91,7 @@ class Trees:
             nonlocal visited
             if at.count(b"/") > limits.TREE_DEPTH or visited > limits.TREE_ENTRIES:
                 cause = f"a change has over {limits.TREE_ENTRIES} entries, or is over {limits.TREE_DEPTH} folders deep"
-                raise ReceiptError(cause, "It cannot be recorded or checked; split it.")
+                raise PastLimit(cause, "It cannot be recorded or checked; split it.")
             for name, before, after in changed(old, new):
                 visited += 1
                 files, folders = (_version(before), _version(after)), (_folder(before), _folder(after))

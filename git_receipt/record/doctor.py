@@ -11,7 +11,7 @@ from git_receipt.git.repo import Repo
 from git_receipt.policy import recording
 from git_receipt.policy.edit import trust_command
 from git_receipt.policy.model import FILE
-from git_receipt.record import git_hooks, status
+from git_receipt.record import damage, git_hooks, status
 from git_receipt.signing import keys, signer
 
 
@@ -83,6 +83,8 @@ def _receipts(repo: Repo) -> Iterator[Finding]:
         yield Finding(
             "receipts", False, f"unsigned, on {len(state.unsigned)} commits", "Run `git receipt sign`."
         )
+    if damaged := damage.find(repo):
+        yield Finding("state", False, f"damaged: {', '.join(damaged[:5])}", "Run `git receipt attach`.")
     if state.failures:
         yield Finding(
             "recorder",

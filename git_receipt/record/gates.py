@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from git_receipt.evidence.canonical import well_formed
 from git_receipt.evidence.events import GateResult, GateStart
 from git_receipt.evidence.redact import public_text, redact
 from git_receipt.git.repo import outer_environment
@@ -9,8 +10,19 @@ from git_receipt.git.scan import Scan
 from git_receipt.git.snapshot import Snapshot
 from git_receipt.policy.model import Gate, Policy
 from git_receipt.record import run as runner
-from git_receipt.record.session import LocalRun, Session, later_time, staged_dir, writing
+from git_receipt.record.lock import writing
+from git_receipt.record.session import LocalRun, Session, later_time, staged_dir
 from git_receipt.store import files
+
+WITHHELD = "[withheld]"
+
+
+def _public_command(policy: Policy, name: str, gate: Gate) -> str:
+    if name in policy.gates and policy.gates[name].run == gate.run:
+        # It is in the repository already, and must match to the letter.
+        return gate.run
+    redacted = public_text(gate.run, "the command")
+    return redacted if policy.capture.commands == "publish" else WITHHELD
 
 
 def run(
@@ -18,12 +30,11 @@ def run(
 ) -> tuple[LocalRun, Snapshot]:
     """Returns the run, and the worktree as it left it. The lock is not held meanwhile."""
     repo = session.repo
-    declared = name in policy.gates and policy.gates[name].run == gate.run
-    # The policy's own command is in the repository already, and must match to the letter.
-    command = gate.run if declared else public_text(gate.run, "the command")
+    command = _public_command(policy, name, gate)
     name = name if name in policy.gates else public_text(name, "the name")
     with writing(repo):
-        state = {"head": before.head, "changes": [[path, new] for path, (_, new) in before.changes.items()]}
+        changes = [[path, new] for path, (_, new) in (before.changes | before.hidden).items()]
+        state = {"head": before.head, "changes": changes, "command": redact(well_formed(gate.run))}
         snapshot = session.withheld.keep("snapshot", state).sha256
         start = session.journal.add(GateStart(name, command, snapshot))
     ran = runner.run(
@@ -35,7 +46,9 @@ def run(
     scan = Scan(repo)
     text = redact(ran.output)
     after = scan.snapshot(session.objects)
-    moved = {path for path, _ in before.changes.items() ^ after.changes.items()}
+    moved = {
+        path for path, _ in (before.changes | before.hidden).items() ^ (after.changes | after.hidden).items()
+    }
     products = {path: after.changes[path] for path in moved & after.untracked if path not in before.changes}
     # A new file of the session's is as much under test as a tracked one.
     earlier = {path for other in session.runs() for path in other.products} | (

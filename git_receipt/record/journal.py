@@ -1,11 +1,12 @@
 """A session's event chain on disk. Callers hold the lock."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from git_receipt.errors import BadEvidence, ReceiptError
+from git_receipt.errors import BadEvidence
 from git_receipt.evidence import canonical, chain, limits
 from git_receipt.evidence.canonical import Data
 from git_receipt.evidence.events import Payload, Source
@@ -35,15 +36,11 @@ class Journal:
         self.path = folder / "events.jsonl"
         self._cut = folder / "cut.json"
         self._undo = folder / "undo.json"
+        self._length = folder / "length"
         self._staged = staged
 
     def _head(self, line: bytes) -> chain.Head:
-        try:
-            return chain.read_line(line).head if line else chain.Head()
-        except BadEvidence as problem:
-            raise ReceiptError(
-                f"{self.path} is damaged: {problem.detail}", "Run `git receipt stop --discard`."
-            ) from problem
+        return chain.read_line(line).head if line else chain.Head()
 
     def head(self) -> chain.Head:
         with self.path.open("rb") as file:
@@ -59,7 +56,9 @@ class Journal:
 
     def extend(self, items: Iterable[Item]) -> chain.Head:
         self.recover()
-        return self._write(items)
+        head = self._write(items)
+        self._note_length()
+        return head
 
     def _write(self, items: Iterable[Item]) -> chain.Head:
         with files.open_private(self.path) as file:
@@ -70,6 +69,24 @@ class Journal:
             file.flush()
             os.fsync(file.fileno())
         return head
+
+    def _note_length(self) -> None:
+        """A chain cannot show that its own end is missing, so its length is kept beside it."""
+        files.write(self._length, b"%d" % self.path.stat().st_size, sync=False)
+
+    def is_whole(self) -> bool:
+        """False if events that were acknowledged are gone, or the last one cannot be read."""
+        length = max(files.load(self._length, int) or 1, (files.load(self._cut, Cut) or Cut()).offset)
+        with suppress(BadEvidence, FileNotFoundError):
+            return self.head().count > 0 and self.path.stat().st_size >= length
+        return False
+
+    def readable(self) -> Iterator[chain.Entry]:
+        """The events that can still be read, whatever else is damaged."""
+        with suppress(FileNotFoundError), self.path.open("rb") as file:
+            for line in file:
+                with suppress(BadEvidence):
+                    yield chain.read_line(line[:-1])
 
     def extend_with(self, items: Iterable[Item], path: Path, data: bytes) -> None:
         """Adds the events and replaces a file, both or neither, even across a crash."""
@@ -82,6 +99,7 @@ class Journal:
         self._write(items)
         files.write(path, data)
         self._undo.unlink()
+        self._note_length()
 
     def recover(self) -> None:
         if undo := files.load(self._undo, Undo):
@@ -99,9 +117,11 @@ class Journal:
             file.seek(cut.offset)
             while lines := list(islice(file, limits.SEGMENT_EVENTS)):
                 segment = chain.segment(cut.segment or None, lines)
+                # A chain that no verifier would accept must not be signed.
+                *_, last = chain.read_segment(segment, self._session, cut.head)
                 name = canonical.digest(segment)
                 files.write(self._staged / name, segment)
-                cut = Cut(name, len(segment), cut.offset + sum(map(len, lines)), self._head(lines[-1][:-1]))
+                cut = Cut(name, len(segment), cut.offset + sum(map(len, lines)), last.head)
         if cut != earlier:
             files.save(self._cut, cut)
         return cut

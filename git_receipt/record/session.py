@@ -2,8 +2,6 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -44,6 +42,14 @@ class LocalRun(Data, frozen=True):
     products: Diff
 
 
+class MarkChain(Data, frozen=True):
+    """A chain of its own for the marks made on one commit of one branch, so that they go only with that work."""
+
+    session: str
+    branch: str | None
+    head: str | None
+
+
 class Tally(Data, frozen=True):
     """What changes as the session goes on."""
 
@@ -68,6 +74,8 @@ class Tally(Data, frozen=True):
     pending: frozenset[str] = frozenset()
     # A commit was made in a turn, so the rest of that turn belongs with it.
     unclosed: bool = False
+    # Those that no receipt has yet.
+    marks: tuple[MarkChain, ...] = ()
 
 
 def staged_dir(repo: Repo) -> Path:
@@ -125,7 +133,7 @@ class Session:
         start = files.load(self.folder / "start.json", Start)
         if start is None:
             raise ReceiptError(
-                f"the files of session {self.id[:8]} are gone", "Run `git receipt stop --discard`."
+                f"the files of session {self.id[:8]} are damaged", "Run `git receipt attach` to mend them."
             )
         return start
 
@@ -147,10 +155,10 @@ class Session:
         if snapshot.edited_submodules:
             self.gap("submodule-edited", len(snapshot.edited_submodules), snapshot.edited_submodules)
 
-    def runs(self, newest: int = 30) -> list[LocalRun]:
+    def runs(self) -> list[LocalRun]:
+        """Its gate runs, oldest first."""
         found = (
-            files.load(self.folder / "runs" / name, LocalRun)
-            for name in files.names(self.folder / "runs")[-newest:]
+            files.load(self.folder / "runs" / name, LocalRun) for name in files.names(self.folder / "runs")
         )
         return [run for run in found if run]
 
@@ -163,19 +171,6 @@ class Session:
 
         for folder in (self.objects, self.folder / "runs", self.folder / "moments"):
             shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextmanager
-def writing(repo: Repo) -> Iterator[None]:
-    """The recorder's lock. Also puts in the chain any failure that a hook could only note."""
-    with files.locked(repo):
-        failures = worktree_dir(repo) / "failures"
-        session = Session.current(repo) if failures.exists() else None
-        if session:
-            lines = failures.read_text(errors="replace").splitlines()
-            session.gap("recorder-failed", len(lines), lines)
-            failures.unlink()
-        yield
 
 
 def later_time(repo: Repo) -> str:

@@ -16,7 +16,8 @@ from git_receipt.git.transport import without_credentials
 from git_receipt.policy import branch
 from git_receipt.record import progress, retention
 from git_receipt.record.instructions import Instructions
-from git_receipt.record.session import Session, Start, writing
+from git_receipt.record.lock import writing
+from git_receipt.record.session import Session, Start
 from git_receipt.store import files
 
 EXCLUDES = ("file-content", "prompts", "model-text", "tool-output", "environment", "ignored-files")

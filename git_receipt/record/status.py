@@ -2,7 +2,7 @@
 
 from git_receipt.evidence.canonical import Output
 from git_receipt.git.repo import Repo
-from git_receipt.record import stopped
+from git_receipt.record import damage, mark, stopped
 from git_receipt.record.session import Session, worktree_dir
 from git_receipt.store import marks
 
@@ -41,7 +41,7 @@ class Status(Output, frozen=True):
 def _describe(session: Session) -> OpenSession:
     baseline = session.start.baseline
     last = {run.result.name: LastRun(run.result.name, run.result.exit_code) for run in session.runs()}
-    events = session.journal.head().count
+    events = session.journal.head().count + mark.count(session)
     return OpenSession(
         session.id,
         baseline.started_at,
@@ -58,7 +58,7 @@ def of(repo: Repo) -> Status:
     session, patch, head = Session.current(repo), stopped.awaiting(repo), repo.resolve("HEAD")
     failures = worktree_dir(repo) / "failures"
     return Status(
-        _describe(session) if session else None,
+        _describe(session) if session and damage.is_whole(session) else None,
         StoppedPatch(patch.sessions[0], tuple(sorted(patch.unsettled))) if patch else None,
         tuple(marks.UNPUBLISHED.under(repo, [head])) if head else (),
         tuple(marks.UNSIGNED.under(repo, [head])) if head else (),

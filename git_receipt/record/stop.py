@@ -1,5 +1,6 @@
 """Ends a session: signs what is uncommitted as a stopped patch, and closes the chain."""
 
+import time
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,13 +13,15 @@ from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
 from git_receipt.policy.model import Gate, Policy
 from git_receipt.record import stopped as stopped_patches
+from git_receipt.record.lock import writing
 from git_receipt.record.sealing import draft
 from git_receipt.record.sealing.evidence import Evidence
 from git_receipt.record.sealing.occasion import Occasion
 from git_receipt.record.sealing.sealer import Sealer
-from git_receipt.record.sealing.sources import Source
+from git_receipt.record.sealing.sources import Source, Sources
 from git_receipt.record.session import Session, later_time
 from git_receipt.record.stopped import Step, Stopped
+from git_receipt.verify import gates
 
 
 class Ending(NamedTuple):
@@ -29,26 +32,19 @@ class Ending(NamedTuple):
     unrecorded: list[str]
 
 
-def gates_due(clone: Clone, session: Session, policy: Policy, snapshot: Snapshot) -> dict[str, Gate]:
-    """The required gates that have not passed on these very files."""
+def gates_due(
+    clone: Clone, session: Session, policy: Policy, snapshot: Snapshot, signer: str
+) -> dict[str, Gate]:
+    """The required gates that the verifier would not pass, were these files committed."""
     required = {name: gate for name, gate in policy.gates.items() if gate.required}
-    if not required or (
-        snapshot.changes == session.start.snapshot.changes and snapshot.head == session.start.snapshot.head
-    ):
+    start = session.start.snapshot
+    if not required or (snapshot.changes, snapshot.head) == (start.changes, start.head):
         return {}
-    runs = session.runs()
-    products = {path for run in runs for path in run.products}
-    tree = clone.tree_of(snapshot)
-    passed: dict[tuple[str, str], bool] = {}
-    for run in runs:
-        if (
-            clone.objects.has(run.snapshot.head or tree)
-            and clone.trees.diff(clone.tree_of(run.snapshot), tree).keys() <= products
-        ):
-            passed[run.result.name, run.result.command] = (
-                run.result.exit_code == 0 and not run.result.changed_tracked_files
-            )
-    return {name: gate for name, gate in required.items() if not passed.get((name, gate.run))}
+    with writing(clone.repo):
+        evidence = Evidence(Sources(clone), clone.target_of(snapshot))
+        evidence.add_runs(session)
+    layer = gates.layer(policy, [gates.Witnessed(run, signer, "") for run in evidence.gates], time.time())
+    return {gate.name: required[gate.name] for gate in layer.gates if gate.required and gate.status != "pass"}
 
 
 def finish(sealer: Sealer, session: Session, snapshot: Snapshot, idle: bool = False) -> Ending:

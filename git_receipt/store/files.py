@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -15,7 +15,9 @@ from git_receipt.git.repo import Repo
 
 T = TypeVar("T")
 
-_LOCK_SECONDS = 60
+# Time enough for a writer that has just got the lock to stamp it.
+_HANDOVER_SECONDS = 0.3
+DAMAGED = ".damaged"
 
 
 def state_dir(repo: Repo) -> Path:
@@ -34,14 +36,16 @@ def open_private(path: Path, flags: int = 0) -> BinaryIO:
     return open(os.open(path, os.O_RDWR | os.O_CREAT | flags, 0o600), "r+b")
 
 
-def write(path: Path, data: bytes, mode: int = 0o600) -> None:
+def write(path: Path, data: bytes, mode: int = 0o600, sync: bool = True) -> None:
+    """Replaces the file in one step. Without `sync`, a power cut may undo that."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with open_private(draft, os.O_TRUNC) as file:
             file.write(data)
             file.flush()
             os.fchmod(file.fileno(), mode)
-            os.fsync(file.fileno())
+            if sync:
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -52,14 +56,21 @@ def save(path: Path, value: object) -> None:
 
 
 def load(path: Path, kind: type[T]) -> T | None:
+    """None if the file is absent or damaged. A damaged one is set aside for `record.damage` to report."""
     try:
         return msgspec.json.decode(path.read_bytes(), type=kind)
     except FileNotFoundError:
         return None
-    except ValueError as error:
-        raise ReceiptError(
-            f"{path} is damaged: {error}", "Move that file away; sealed receipts are not in it."
-        ) from error
+    except (ValueError, RecursionError):
+        set_aside(path)
+        return None
+
+
+def set_aside(path: Path) -> None:
+    """Moves a damaged file to the top of the recorder's folder, where one look finds them all."""
+    top = next((folder for folder in path.parents if folder.name == "receipt"), path.parent)
+    with suppress(OSError):
+        path.replace(private_dir(top / DAMAGED) / "-".join(path.relative_to(top).parts))
 
 
 def names(folder: Path) -> list[str]:
@@ -87,19 +98,24 @@ def append(file: BinaryIO, data: bytes) -> None:
     os.fsync(file.fileno())
 
 
+def _try_lock(file: BinaryIO) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
 @contextmanager
 def locked(repo: Repo) -> Iterator[None]:
     """One writer at a time. The kernel frees the lock when its holder dies, so none is ever stale."""
     with open_private(state_dir(repo) / "lock") as file:
-        deadline = time.monotonic() + _LOCK_SECONDS
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise ReceiptError(
-                        "another git-receipt is still writing", "Try again when it has ended."
-                    ) from None
-                time.sleep(0.005)
+        while not _try_lock(file):
+            # The time is the holder's, so a queue of quick writers is waited for, and a stuck one only once.
+            if abs(time.time() - os.fstat(file.fileno()).st_mtime) > repo.lock_seconds:
+                time.sleep(_HANDOVER_SECONDS)
+                if abs(time.time() - os.fstat(file.fileno()).st_mtime) > repo.lock_seconds:
+                    raise ReceiptError("another git-receipt is still writing", "Try again when it has ended.")
+            time.sleep(0.005)
+        os.utime(file.fileno())
         yield

@@ -15,8 +15,9 @@ from git_receipt.match.clone import Clone
 from git_receipt.policy.model import Gate, Policy
 from git_receipt.policy.source import Policies
 from git_receipt.record import ci_gates, resign
+from git_receipt.record.lock import writing
 from git_receipt.record.sealing.sealer import Sealer
-from git_receipt.record.session import Session, writing
+from git_receipt.record.session import Session
 from git_receipt.store import remotes
 from git_receipt.store.sync import Sync
 from git_receipt.verify import request

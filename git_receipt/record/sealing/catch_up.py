@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from git_receipt.errors import BadEvidence, MissingObject
+from git_receipt.errors import BadEvidence, MissingObject, PastLimit
 from git_receipt.evidence.events import GitTransition
 from git_receipt.git.reflog import Entry
 from git_receipt.match.clone import Clone
-from git_receipt.record import progress
+from git_receipt.record import damage, progress
+from git_receipt.record.lock import writing
 from git_receipt.record.progress import Progress
 from git_receipt.record.sealing.occasion import Occasion
 from git_receipt.record.sealing.sealer import Sealer
-from git_receipt.record.session import Session, note_failure, writing
+from git_receipt.record.session import Session, note_failure
 from git_receipt.record.stopped import worktree_name
 
 _UNEXAMINED = 300
@@ -46,11 +47,12 @@ def _catch_up(sealer: Sealer, again: Sequence[str]) -> None:
 
     def seal(commit: str, occasion: Occasion) -> None:
         try:
-            if sealer.seal(commit, occasion):
+            if _seal(sealer, commit, occasion):
                 unfinished.append(commit)
-        except (MissingObject, BadEvidence) as error:
+        except (MissingObject, BadEvidence, PastLimit) as error:
             # Trying again would fail again, and hold up every later commit.
-            note_failure(repo, f"cannot seal {commit[:7]}: {error}")
+            sealer.refused.append(f"cannot seal {commit[:7]}: {error}")
+            note_failure(repo, sealer.refused[-1])
 
     for commit in before.unfinished if made or unlogged else ():
         if any(history.contains(tip, commit) for tip in sealer.tips):
@@ -80,6 +82,16 @@ def _catch_up(sealer: Sealer, again: Sequence[str]) -> None:
     after = Progress(sealer.reflog.place, examined, waiting)
     if after != known:
         progress.save(repo, after)
+
+
+def _seal(sealer: Sealer, commit: str, occasion: Occasion) -> bool:
+    session = occasion.session and Session.current(sealer.repo)
+    try:
+        return sealer.seal(commit, occasion._replace(session=session))
+    except BadEvidence:
+        if session is None:
+            raise
+        return sealer.seal(commit, occasion._replace(session=damage.renew(session)))
 
 
 def _occasions(sealer: Sealer, entries: list[Entry], session: Session | None) -> Iterator[Occasion]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from git_receipt import __version__
-from git_receipt.errors import BadEvidence, ReceiptError
+from git_receipt.errors import PastLimit
 from git_receipt.evidence import canonical, cost, limits
 from git_receipt.evidence.baseline import Baseline
 from git_receipt.evidence.manifest import (
@@ -37,7 +37,7 @@ class Draft(NamedTuple):
 def changes(clone: Clone, target: Target, origins: Mapping[str, Origin]) -> tuple[Change, ...]:
     """Only from the target's own diff, so every path and id in it is one that the commit publishes."""
     if len(target.diff) > limits.PATCH_PATHS:
-        raise ReceiptError(
+        raise PastLimit(
             f"the change has over {limits.PATCH_PATHS} paths", "Commit it in parts while the session is open."
         )
     covered = {path: pair for path, pair in target.diff.items() if path in origins}
@@ -53,13 +53,13 @@ def _public(clone: Clone, baseline: Baseline, target: Target, tip: str | None) -
     history, file = clone.history, clone.trees.file
     head = baseline.head if history.contains(target.commit, baseline.head) else None
     trees = {target.tree, target.parent_tree, clone.objects.tree_of(head)}
+    # A branch can be pushed under another name, so only one that every remote has already is named.
+    repo = clone.repo
+    is_known = baseline.branch == repo.branch and repo.branch_is_on_every_remote
     return replace(
         baseline,
         head=head,
-        # A session can begin on a private branch and commit on another.
-        branch=baseline.branch
-        if baseline.branch == clone.repo.branch and history.contains(tip, target.commit)
-        else None,
+        branch=baseline.branch if is_known and history.contains(tip, target.commit) else None,
         merge_base=baseline.merge_base if history.contains(target.commit, baseline.merge_base) else None,
         dirty=tuple(path for path in baseline.dirty if any(file(tree, path) for tree in trees)),
         instructions=tuple(
@@ -77,10 +77,7 @@ def sign(evidence: Evidence, lineage: Lineage, patch: Patch | None, kind: Kind =
     def artifact(name: str, document: object) -> str:
         data = canonical.encode_plain(document)
         if len(data) > limits.ARTIFACT_BYTES:
-            raise BadEvidence(
-                "too-large",
-                f"the {name} would be over {limits.ARTIFACT_BYTES} bytes, and no verifier would read it",
-            )
+            raise PastLimit(f"the {name} would be over {limits.ARTIFACT_BYTES} bytes", "Commit it in parts.")
         sha256 = canonical.digest(data)
         made[sha256], listed[sha256] = data, Artifact(name, sha256, "application/json", len(data), "public")
         return sha256

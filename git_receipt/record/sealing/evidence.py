@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from git_receipt.evidence import cost, manifest
+from git_receipt.evidence import canonical, cost, manifest
 from git_receipt.evidence.baseline import Baseline
 from git_receipt.evidence.manifest import Artifact, Coverage, GateRun, Inherited, Name, Tested
 from git_receipt.evidence.receipt import Receipt
@@ -13,7 +13,7 @@ from git_receipt.match.compare import Target
 from git_receipt.record import names
 from git_receipt.record.sealing import tested
 from git_receipt.record.sealing.sources import Source, Sources
-from git_receipt.record.session import Session
+from git_receipt.record.session import MarkChain, Session
 from git_receipt.verify.gates import weakest
 
 SEGMENT_TYPE = "application/jsonl"
@@ -37,6 +37,8 @@ class Evidence:
         # What the lines are attributed from.
         self.sources: list[Source] = []
         self.watching: Session | None = None
+        # The marks that this takes, and the session that each was made in.
+        self.marks: dict[MarkChain, Session] = {}
         self._gates: dict[tuple[str, int], GateRun] = {}
 
     def _add(self, part: Part, artifacts: Iterable[Artifact]) -> None:
@@ -62,15 +64,39 @@ class Evidence:
         )
         self.saw_agent |= bool(tally.agents)
         self.names |= dict.fromkeys(names.of_session(session).values())
+        for chain in tally.marks:
+            if share and self._takes(chain):
+                self.marks[chain] = session
+                self.add_session(Session(session.repo, chain.session), share=True)
+        self.add_runs(session)
+
+    def add_runs(self, session: Session) -> None:
+        """The session's gate runs, each with how near it came to the target."""
+        start = session.start
         self._clone.objects.borrow(session.objects)
         runs = session.runs()
         products = {path: pair for run in runs for path, pair in run.products.items()}
-        dirty = start.snapshot.changes
+        dirty = start.snapshot.changes | start.snapshot.hidden
+        relations: dict[bytes, tuple[Tested, bool]] = {}
         for run in runs:
-            relation, extras = tested.of_snapshot(self._clone, run.snapshot, dirty, products, self.target)
+            files = canonical.encode_plain(
+                [run.snapshot.head, run.snapshot.changes, run.snapshot.hidden, run.snapshot.skipped]
+            )
+            if files not in relations:
+                relations[files] = tested.of_snapshot(self._clone, run.snapshot, dirty, products, self.target)
+            relation, extras = relations[files]
             relation = "stale" if run.result.changed_tracked_files else relation
             self.add_gate(GateRun(session.id, run.sequence, run.at, run.result, relation, extras))
             self.artifacts[run.output.sha256] = run.output
+
+    def _takes(self, marks: MarkChain) -> bool:
+        """Whether the target is on the branch where these marks were made, and is not from before them."""
+        history, commit = self._clone.history, self.target.commit
+        if commit is None or (commit != marks.head and history.contains(marks.head, commit)):
+            return False
+        if marks.branch is None:
+            return marks.head in (commit, self.target.parent)
+        return history.contains(self._clone.repo.resolve(f"refs/heads/{marks.branch}"), commit)
 
     def add_gate(self, run: GateRun) -> None:
         other = self._gates.get((run.session, run.sequence))
@@ -130,7 +156,7 @@ class Evidence:
     def counted(self) -> bool:
         """Whether every request of the agents is in the chains."""
         return self.saw_agent and not any(
-            reason.startswith(("log-", "too-many-events")) for reason in self.gaps
+            reason.startswith(("log-", "too-many-events", "recorder-failed")) for reason in self.gaps
         )
 
     @property

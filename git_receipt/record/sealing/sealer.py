@@ -49,6 +49,7 @@ class Sealer:
         self.merges = Merges(self.known, self.lineage, self.stopped)
         self.finished: list[Source] = []
         self.sealed: list[Receipt] = []
+        self.refused: list[str] = []
 
     @cached_property
     def _writer(self) -> Writer:
@@ -212,6 +213,8 @@ class Sealer:
             session.update(
                 shared=shared, commit=receipt.commit, moments_sealed=session.tally.moments, unclosed=in_turn
             )
+        for chain, owner in evidence.marks.items():
+            owner.update(marks=tuple(other for other in owner.tally.marks if other != chain))
         staged = staged_dir(self.repo)
         for entry in receipt.manifest.sessions:
             for segment in segments(entry.events, receipt.read):

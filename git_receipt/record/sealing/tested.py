@@ -1,6 +1,6 @@
 """How near a gate's snapshot came to a commit."""
 
-from git_receipt.errors import MissingObject
+from git_receipt.errors import MissingObject, PastLimit
 from git_receipt.evidence.manifest import Tested
 from git_receipt.evidence.patch import Diff, Version
 from git_receipt.git import merge
@@ -28,7 +28,7 @@ def of_tree(clone: Clone, tree: str, head: str | None, target: Target) -> Tested
         for start, whole, part in ((base, target.tree, tree), (target.parent_tree, tree, target.tree)):
             if merge.merge_trees(trees, start, whole, part) != (whole, frozenset()):
                 return "stale"
-    except MissingObject:
+    except (MissingObject, PastLimit):
         return "stale"
     return "change"
 
@@ -38,13 +38,14 @@ def of_snapshot(
 ) -> tuple[Tested, bool]:
     """Also whether the snapshot had extras: new files, or edits from before the session, left uncommitted."""
     trees, replay = clone.trees, clone.replay
-    edits: dict[str, Version | None] = {path: new for path, (_, new) in snapshot.changes.items()}
+    changes = snapshot.changes | snapshot.hidden
+    edits: dict[str, Version | None] = {path: new for path, (_, new) in changes.items()}
     extras = any(
         trees.folder(target.tree, s.path.rstrip("/")) == EMPTY_TREE and not trees.file(target.tree, s.path)
         for s in snapshot.skipped
     )
     try:
-        for path, (old, new) in snapshot.changes.items():
+        for path, (old, new) in changes.items():
             landed = trees.file(target.tree, path)
             if landed == new:
                 continue
@@ -59,7 +60,7 @@ def of_snapshot(
             path: new for path, (_, new) in products.items() if new and trees.file(target.tree, path) == new
         }
         tree = trees.edit(clone.objects.tree_of(snapshot.head), edits)
-    except MissingObject:
+    except (MissingObject, PastLimit):
         return "stale", False
     tested = of_tree(clone, tree, snapshot.head, target)
     return tested, extras and tested != "stale"
