@@ -1,11 +1,11 @@
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from posixpath import basename
 
 import click
 from msgspec.structs import replace
 
+from git_receipt.agents.commands import summarise
 from git_receipt.cli.output import say, warn
 from git_receipt.cli.sealing import announce, sealing
 from git_receipt.errors import ReceiptError
@@ -49,7 +49,10 @@ def _chosen(policy: Policy, name: str | None, words: list[str]) -> dict[str, Gat
     if name in policy.gates:
         warn(f"this is not the policy's command for {name}, so it will not count as that gate")
         return {name: replace(policy.gates[name], run=line)}
-    return {name or basename(line.split()[0].partition("=")[0]): Gate(line)}
+    # The name is public, so it is a word from our own table and not one of the command's.
+    program = next(iter(summarise(line).programs), "other")
+    name = name or program.replace(" ", "-")
+    return {f"{name}-one-off" if name in policy.gates else name: Gate(line)}
 
 
 def run_all(
