@@ -9,6 +9,7 @@ from pygit2.enums import DiffOption, MergeFileFlag, MergeFlag
 
 from git_receipt.evidence import paths
 from git_receipt.evidence.patch import Version
+from git_receipt.git import settings
 from git_receipt.git.objects import EMPTY_BLOB, EMPTY_TREE
 from git_receipt.git.trees import Trees
 
@@ -47,9 +48,10 @@ def merge_blobs(trees: Trees, base: str, ours: str, theirs: str, patience: bool 
             objects.size(blob)
     sides = (trees.edit(EMPTY_TREE, {"file": Version("100644", blob)}) for blob in (base, ours, theirs))
     style = MergeFileFlag.DIFF_PATIENCE if patience else MergeFileFlag.DEFAULT
-    index = objects.library.merge_trees(
-        next(sides), next(sides), next(sides), flags=MergeFlag(0), file_flags=style
-    )
+    with settings.for_merging(objects.library):
+        index = objects.library.merge_trees(
+            next(sides), next(sides), next(sides), flags=MergeFlag(0), file_flags=style
+        )
     return None if index.conflicts else str(index["file"].id)
 
 
@@ -68,7 +70,8 @@ def merge_commits(trees: Trees, commits: Sequence[str], base: str | None, patien
     ours, conflicts = commits[0], frozenset[str]()
     for position, theirs in enumerate(commits[1:], 2):
         try:
-            merged = _result(trees, objects.library.merge_commits(ours, theirs, file_flags=style))
+            with settings.for_merging(objects.library):
+                merged = _result(trees, objects.library.merge_commits(ours, theirs, file_flags=style))
         except (KeyError, pygit2.GitError) as error:
             raise objects.missing(f"part of what a merge joined ({error})") from error
         conflicts |= merged.conflicts
@@ -81,7 +84,8 @@ def merge_trees(trees: Trees, base: str, ours: str, theirs: str) -> Merged:
     trees.objects.write_tree(b"")
     _prefetch(trees, base, [ours, theirs])
     try:
-        return _result(trees, trees.objects.library.merge_trees(base, ours, theirs))
+        with settings.for_merging(trees.objects.library):
+            return _result(trees, trees.objects.library.merge_trees(base, ours, theirs))
     except (KeyError, pygit2.GitError) as error:
         raise trees.objects.missing(f"part of what a merge joins ({error})") from error
 

@@ -8,19 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pygit2
-from pygit2.enums import ConfigLevel, ObjectType, Option
+from pygit2.enums import ObjectType
 
 from git_receipt.errors import MissingObject, ReceiptError
+from git_receipt.git import settings
 from git_receipt.git.repo import Repo
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
-
-# The user's attributes and settings must not change the result of a merge.
-for _level in (ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL):
-    pygit2.option(Option.SET_SEARCH_PATH, _level, "")
-# Partial clones lack blobs that their trees name.
-pygit2.option(Option.ENABLE_STRICT_OBJECT_CREATION, False)
 
 
 class Commit(NamedTuple):
@@ -71,8 +66,12 @@ class Objects:
 
     @cached_property
     def library(self) -> pygit2.Repository:
-        repository = pygit2.Repository()
-        repository.set_odb(self._odb)
+        """These objects as a libgit2 repository that has none of the user's configuration."""
+        with settings.without_user_files():
+            repository = pygit2.Repository()
+            repository.set_odb(self._odb)
+            # libgit2 loads the configuration on first use, and keeps it.
+            repository.config.snapshot()
         return repository
 
     def has(self, oid: str) -> bool:
