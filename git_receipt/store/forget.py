@@ -5,11 +5,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from git_receipt.errors import BadEvidence, GitError, ReceiptError
+from git_receipt.evidence import canonical
 from git_receipt.evidence.patch import Version
 from git_receipt.evidence.receipt import Receipt, segments
 from git_receipt.git import refs, transport
 from git_receipt.git.objects import EMPTY_TREE
-from git_receipt.store import layout, notes
+from git_receipt.store import layout, notes, removals
 from git_receipt.store.reader import Store
 from git_receipt.store.sync import Sync
 from git_receipt.store.writer import Writer
@@ -68,8 +69,39 @@ class Purge:
     def _doomed(self, receipt: Receipt) -> bool:
         return receipt.readable and receipt.id in self._choice.names
 
+    def _whole(self, ref: str) -> str:
+        """The ref's tree with all that ordinary commits removed from it, which must outlive its history."""
+        trees, tree = self._writer.trees, self._store.tree(ref)
+        for earlier in self._store.earlier_trees(ref):
+            restored: dict[str, Version | None] = {
+                path: old
+                for path, (old, new) in trees.diff(earlier, tree).items()
+                if old and (new is None or self._is_named_for(path, old))
+            }
+            tree = trees.edit(tree, restored)
+        return tree
+
+    def _is_named_for(self, path: str, version: Version) -> bool:
+        """Whether the path has the digest of this content, as that of a true bundle or artifact does."""
+        data = self._store.objects.read(version.id) if version.is_file else b""
+        return any(canonical.digest(content) in path.replace("/", "") for content in (data, data.strip()))
+
+    def _holds_any(self, ref: str) -> bool:
+        """Whether the ref, or its history, has something to purge."""
+        store = self._store
+        if self._without(ref) != self._whole(ref):
+            return True
+        if not ref.startswith("refs/notes/") or not store.objects.is_commit(store.refs[ref]):
+            return False
+        return any(
+            self._doomed(store.receipt(line))
+            for earlier in removals.find(store.objects, store.refs[ref]).trees
+            for commit in notes.changed(store.trees, store.tree(ref), earlier)
+            for line in notes.read(store.trees, earlier, commit)
+        )
+
     def _without(self, ref: str) -> str:
-        store, trees, tree = self._store, self._writer.trees, self._store.tree(ref)
+        store, trees, tree = self._store, self._writer.trees, self._whole(ref)
         if ref.startswith("refs/notes/"):
             lines = {
                 commit: notes.read(trees, tree, commit) for commit in notes.changed(trees, EMPTY_TREE, tree)
@@ -93,13 +125,13 @@ class Purge:
     def _rewritten(self, among: Iterable[str], marked: Iterable[str]) -> dict[str, str]:
         """New root commits for the refs that change. `marked` also get the marks that keep it from coming back."""
         mark = Version("100644", self._writer.trees.objects.write_blob(b""))
-        trees = {ref: self._without(ref) for ref in among}
+        trees = {ref: self._without(ref) for ref in among if self._holds_any(ref)}
         for ref in marked:
             marks = {layout.forgotten_path(name): mark for name in self._choice.names}
-            trees[ref] = self._writer.trees.edit(trees.get(ref, EMPTY_TREE), marks)
-        return {
-            ref: self._writer.commit(tree) for ref, tree in trees.items() if tree != self._store.tree(ref)
-        }
+            tree = self._writer.trees.edit(self._without(ref), marks)
+            if ref in trees or tree != self._store.tree(ref):
+                trees[ref] = tree
+        return {ref: self._writer.commit(tree) for ref, tree in trees.items()}
 
     def on_remote(self, sync: Sync) -> bool:
         """False if the remote never had it. `sync` must have fetched."""
@@ -108,7 +140,8 @@ class Purge:
             if attempt:
                 sync.fetch()
             tracked = [ref for ref in store.refs if ref.startswith(sync.logs) or ref == sync.notes]
-            if all(self._without(ref) == store.tree(ref) for ref in tracked):
+            store.require_whole()
+            if not any(map(self._holds_any, tracked)):
                 return bool(attempt)
             names = {
                 ref: layout.NOTES if ref == sync.notes else layout.RECEIPTS + ref.removeprefix(sync.logs)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 
 from git_receipt.errors import BadEvidence, ReceiptError
@@ -11,7 +11,7 @@ from git_receipt.evidence.receipt import Receipt, unless_superseded
 from git_receipt.git import refs
 from git_receipt.git.objects import EMPTY_TREE
 from git_receipt.git.trees import Trees
-from git_receipt.store import layout, notes
+from git_receipt.store import layout, notes, removals
 
 
 class Store:
@@ -36,14 +36,44 @@ class Store:
             )
         else:
             self.refs = {ref: tip for ref, tip in {**self.refs, **moved}.items() if tip}
-        self.roots = {
+        self._tips = {
             ref: self.tree(ref) for ref in self.refs if ref.startswith((layout.RECEIPTS, layout.SPARE))
         }
-        self.roots |= {"export": self.only} if self.only else {}
-        self._order = list(dict.fromkeys(self.roots.values()))
+        for name in ("_removals", "roots", "_order"):
+            vars(self).pop(name, None)
         self._filed: dict[str, list[Receipt]] = {}
         # One that lacked an artifact may have it now.
         self._receipts = {raw: receipt for raw, receipt in self._receipts.items() if receipt.readable}
+
+    @cached_property
+    def _removals(self) -> dict[str, removals.Removals]:
+        # Only this clone writes its own log, and it never removes anything.
+        own = {tip for ref, tip in self.refs.items() if ref.startswith(layout.SPARE)}
+        tips = {ref: self.refs[ref] for ref in self._tips if self.refs[ref] not in own}
+        logs = {ref: tip for ref, tip in tips.items() if self.objects.is_commit(tip)}
+        return removals.of_logs(self.objects, logs) if logs else {}
+
+    @cached_property
+    def roots(self) -> dict[str, str]:
+        """Every tree that holds evidence, by a name: each ref's own, and those from before a removal."""
+        if self.only:
+            return {"export": self.only}
+        return self._tips | {f"{ref}@{tree}": tree for ref in self._tips for tree in self.earlier_trees(ref)}
+
+    @cached_property
+    def _order(self) -> list[str]:
+        return list(dict.fromkeys(self.roots.values()))
+
+    def earlier_trees(self, ref: str) -> list[str]:
+        """The trees of a log that a later commit removed something from. What they hold still counts."""
+        found = self._removals.get(ref)
+        return [tree for tree in found.trees if self.objects.is_tree(tree)] if found else []
+
+    def require_whole(self) -> None:
+        """Raises MissingObject if a log was fetched without its history, where a failure could lie."""
+        for ref, found in self._removals.items():
+            if not found.whole:
+                raise self.objects.missing(f"the history of {ref}")
 
     def tree(self, ref: str) -> str:
         tip = self.refs.get(ref)
@@ -51,7 +81,8 @@ class Store:
         return tree if self.objects.is_tree(tree) else EMPTY_TREE
 
     def roots_under(self, prefix: str) -> list[str]:
-        return [tree for ref, tree in self.roots.items() if ref.startswith(prefix)]
+        """The present tree of each ref whose name starts so."""
+        return [tree for ref, tree in self._tips.items() if ref.startswith(prefix)]
 
     def receipt(self, raw: bytes) -> Receipt:
         if raw not in self._receipts:
