@@ -123,9 +123,45 @@ def test_import_from_allowed_signers(world, ana):
     ]
     ana.write("../allowed", "\r\n".join(lines))
     said = ana.says("git config gpg.ssh.allowedSignersFile ../allowed; git receipt trust import")
-    assert [f"line {n} " in said for n in range(3, 11)] == [False] * 2 + [True] * 6
+    assert [f"line {n} " in said for n in range(3, 11)] == [True, False] + [True] * 6
+    assert "without alias@example.com" in said
     added = [(s["name"], s["key"], s["retired"]) for s in ana.json("trust")["pending"]]
     assert added == [("one@example.com", keys[0], None), ("two@example.com", keys[1], "2026-01-01T00:00:00Z")]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r", "\r\n"])
+def test_no_line_of_a_signers_file_is_dropped_silently(world, ana, ending):
+    one, two, three = (world.folder(f"p{n}").sh("git receipt key") for n in range(3))
+    lines = [
+        "# a comment",
+        f"one@example.com {one}",
+        f"\ufefftwo@example.com {two}",
+        f"other@example.com {one}",
+        f'two@example.com valid-before="20260101Z" {two}',
+        f"three@example.com {three} four@example.com {one}",
+        "five@example.com ssh-ed25519 AAAAcut",
+    ]
+    ana.write("../allowed", ending.join(lines))
+    said = ana.run("git receipt trust import ../allowed").stderr.splitlines()
+    assert [line.split()[2] for line in said] == ["4", "5", "6", "7"]
+    assert "as one@example.com" in said[0] and "trust retire --at 2026-01-01" in said[1]
+    assert [signer["name"] for signer in ana.json("trust")["pending"]] == [
+        "one@example.com",
+        "two@example.com",
+    ]
+    ana.write("../two.pub", f"{three}{ending}{one}{ending}")
+    assert "more than one key" in ana.says("git receipt trust add three ../two.pub", 2)
+
+
+@pytest.mark.parametrize(
+    "loss", ["rm -r ~/.config/git-receipt", "git receipt key rotate; rm ~/.config/git-receipt/keys/002.key"]
+)
+def test_a_missing_key_is_announced_once_by_the_hook_that_replaces_it(ana, loss):
+    ana.sh(f"git receipt start; {loss}")
+    said = [ana.run("echo x >> a.txt; git commit -qam more").stderr for _ in range(2)]
+    assert [text.count("signing key") for text in said] == [1, 0]
+    if "rotate" not in loss:
+        assert "does not trust your key" in ana.says("git receipt doctor", 1)
 
 
 def review(reviewer, what="origin/main..origin/work"):

@@ -22,6 +22,19 @@ def _moment(text: str) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+def _already(known: Signer, wanted: Signer) -> str:
+    """Says that a signer is listed, and how that entry differs from the one that was asked for."""
+    text = f"{FILE} lists that signer already, as {known.name}"
+    if known.revoked:
+        return f"{text}, revoked"
+    if known.retired:
+        return f"{text}, retired {known.retired:%Y-%m-%d}"
+    if wanted.retired:
+        retire = f"git receipt trust retire --at {wanted.retired:%Y-%m-%dT%H:%M:%S} {known.who}"
+        return f"{text}, with no end; `{retire}` sets one"
+    return text
+
+
 @click.group(invoke_without_command=True)
 @json_option
 @click.pass_context
@@ -56,21 +69,24 @@ def list_signers(as_json: bool) -> None:
 def add(name: str, key: tuple[str, ...], identity: str | None, issuer: str | None, owner: str | None) -> None:
     """Trust a public key, given as OpenSSH text or a .pub file, or a keyless identity."""
     text = (
-        Path(key[0]).read_text(errors="replace")
+        Path(key[0]).read_text("utf-8-sig", errors="replace")
         if len(key) == 1 and key[0].endswith(".pub")
         else " ".join(key)
     )
+    if len(keys.IN_TEXT.findall(text)) > 1:
+        raise ReceiptError("that is more than one key", "Add each with a command of its own.")
     if text:
         keys.pem(text.strip())
     try:
         signer = Signer(name, " ".join(text.split()[:2]) or None, identity, issuer, owner)
     except ValueError as error:
         raise click.UsageError(str(error)) from error
-    say(
-        f"Added {name}. {LAND}"
-        if edit.add_signer(Repo.discover().worktree, signer)
-        else f"{FILE} lists that signer already."
-    )
+    worktree = Repo.discover().worktree
+    if known := edit.listed(worktree, signer.who):
+        say(f"{_already(known, signer)}.")
+    else:
+        edit.add_signer(worktree, signer)
+        say(f"Added {name}. {LAND}")
 
 
 @command.command()
@@ -100,13 +116,14 @@ def import_signers(file: Path | None) -> None:
     if file is None and "gpg.ssh.allowedsignersfile" not in repo.config:
         raise ReceiptError("gpg.ssh.allowedSignersFile is not set", "Name the file.")
     added = 0
-    for entry in allowed_signers.read(
-        (file or Path(repo.config["gpg.ssh.allowedsignersfile"]).expanduser()).read_bytes()
-    ):
-        if isinstance(entry, str):
-            warn(entry)
-        else:
-            added += edit.add_signer(repo.worktree, entry)
+    path = file or Path(repo.config["gpg.ssh.allowedsignersfile"]).expanduser()
+    for number, signer, remark in allowed_signers.read(path.read_bytes()):
+        if signer and (known := edit.listed(repo.worktree, signer.who)):
+            remark = f"is left out: {_already(known, signer)}"
+        elif signer:
+            added += edit.add_signer(repo.worktree, signer)
+        if remark:
+            warn(f"line {number} {remark}")
     say(f"Added {plural(added, 'signer')}. {LAND if added else ''}".strip())
 
 

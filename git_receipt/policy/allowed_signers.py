@@ -4,12 +4,24 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
+from git_receipt.errors import ReceiptError
 from git_receipt.policy.model import Signer
+from git_receipt.signing import keys
 
 _LINE = re.compile(r'("[^"]*"|\S+)\s+(?:((?:[^\s"]|"[^"]*")+)\s+)??((?:ssh|ecdsa|sk)-\S+\s+AAAA\S+)(?:\s.*)?')
 _OPTION = re.compile(r'([^,="]+)(?:="([^"]*)")?,?')
 _TIMES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+
+
+class Line(NamedTuple):
+    """What one line of the file gives."""
+
+    number: int
+    signer: Signer | None
+    # What the policy cannot take from the line, as the rest of a sentence that begins "line N".
+    remark: str | None
 
 
 def _time(text: str) -> datetime:
@@ -24,17 +36,18 @@ def _for_git(namespaces: str) -> bool:
     return not refused and any(fnmatchcase("git", pattern) for pattern in patterns)
 
 
-def _signer(line: str) -> Signer:
+def _signer(line: str) -> tuple[Signer, list[str]]:
+    """The signer, named for the first principal, and the other principals."""
     parts = _LINE.fullmatch(line)
     if parts is None or _OPTION.sub("", parts[2] or ""):
         raise ValueError("it is not in the form: principals [options] key")
-    name, options = (
-        parts[1].strip('"').split(",")[0],
-        {key.lower(): value for key, value in _OPTION.findall(parts[2] or "")},
-    )
+    if len(keys.IN_TEXT.findall(line)) > 1:
+        raise ValueError("it has more than one key")
+    name, *aliases = parts[1].strip('"').split(",")
+    options = {key.lower(): value for key, value in _OPTION.findall(parts[2] or "")}
     if unknown := options.keys() - {"namespaces", "valid-after", "valid-before"}:
         raise ValueError(f"the option {min(unknown)} has no counterpart in the policy")
-    if re.search(r"[*?!]", name):
+    if not name or re.search(r"[*?!]", name):
         raise ValueError("a key must belong to one person, not a pattern")
     if parts[3].startswith("sk-"):
         raise ValueError("a security key cannot sign receipts")
@@ -43,14 +56,22 @@ def _signer(line: str) -> Signer:
     if "valid-after" in options and _time(options["valid-after"]) > datetime.now(UTC):
         raise ValueError("the key is not valid yet")
     retired = _time(options["valid-before"]) if "valid-before" in options else None
-    return Signer(name, " ".join(parts[3].split()), retired=retired)
+    key = " ".join(parts[3].split())
+    keys.pem(key)
+    return Signer(name, key, retired=retired), aliases
 
 
-def read(raw: bytes) -> Iterator[Signer | str]:
-    """A signer for each line, or why that line gives none."""
-    for number, line in enumerate(map(str.strip, raw.decode("utf-8-sig", errors="replace").split("\n")), 1):
-        if line and not line.startswith("#"):
-            try:
-                yield _signer(line)
-            except ValueError as error:
-                yield f"line {number} is left out: {error}"
+def read(raw: bytes) -> Iterator[Line]:
+    """One result for each line that is neither blank nor a comment, whichever way the lines end."""
+    for number, data in enumerate(raw.splitlines(), 1):
+        # Files that were joined have a byte order mark in the middle too.
+        line = data.decode("utf-8-sig", errors="replace").strip()
+        if not line or line.startswith("#"):
+            continue
+        try:
+            signer, aliases = _signer(line)
+        except (ValueError, ReceiptError) as error:
+            yield Line(number, None, f"is left out: {error}")
+            continue
+        remark = f"is taken as {signer.name} alone, without {', '.join(aliases)}: a key has one name"
+        yield Line(number, signer, remark if aliases else None)

@@ -57,6 +57,12 @@ def add_signer(worktree: Path, signer: Signer) -> bool:
     return new
 
 
+def listed(worktree: Path, who: str) -> Signer | None:
+    """The entry that the worktree's policy has for this key or identity."""
+    with _document(worktree) as (_, signers):
+        return next((signer for signer in signers if signer.who == who), None)
+
+
 def end_trust(worktree: Path, named: str, how: Literal["retired", "revoked"], at: datetime | None) -> Signer:
     """`named` is a key, an identity, or a name that has just one entry still in force."""
     with _document(worktree) as (document, signers):

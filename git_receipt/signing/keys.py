@@ -2,6 +2,9 @@
 
 import base64
 import os
+import re
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +16,8 @@ if TYPE_CHECKING:
 # Both forms of an Ed25519 key are a fixed prefix and 32 bytes. Importing a general parser would slow each command by a tenth.
 OPENSSH = b"\0\0\0\x0bssh-ed25519\0\0\0\x20"
 _PKCS8 = bytes.fromhex("302e020100300506032b657004220420")
+# A public key in OpenSSH form, wherever it stands in a text.
+IN_TEXT = re.compile(r"(?:ssh|ecdsa|sk)-\S+\s+AAAA")
 
 
 def home() -> Path:
@@ -24,7 +29,13 @@ def _files() -> list[Path]:
     return sorted((home() / "keys").glob("[0-9]*.key"))
 
 
+def _newest_note() -> Path:
+    """The file that names the newest key, so that its loss is noticed when an older one remains."""
+    return home() / "newest-key"
+
+
 def create() -> None:
+    """Makes a key, which signs from now on."""
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
     from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
@@ -40,6 +51,7 @@ def create() -> None:
             os.fsync(file.fileno())
         # Unlike a rename, a link never replaces a key that a racing process has signed with.
         os.link(draft, folder / f"{number:03d}.key")
+        _newest_note().write_text(f"{number:03d}.key")
     except FileExistsError:
         pass
     finally:
@@ -59,9 +71,23 @@ def _load(path: Path) -> "Ed25519PrivateKey":
 
 
 def current() -> "Ed25519PrivateKey":
+    """The key that signs. If it has to be made, or an older one has to stand in, that is said once on stderr."""
+    folder, note = home() / "keys", _newest_note()
     if not _files():
         create()
-    return _load(_files()[-1])
+        _announce(f"there was no signing key in {folder}, so a new key was made")
+    newest = _files()[-1]
+    with suppress(OSError):
+        if not (folder / note.read_text(errors="replace")).exists():
+            _announce(f"your newest signing key is missing from {folder}, so {newest.name} signs")
+            note.write_text(newest.name)
+    return _load(newest)
+
+
+def _announce(change: str) -> None:
+    # Any command or hook can be the first to need the key, so this is said here and not by each of them.
+    advice = "Its receipts hold only where the policy trusts it; `git receipt doctor` checks that."
+    print(f"git-receipt: {change}. {advice}", file=sys.stderr)
 
 
 def public(key: "Ed25519PrivateKey") -> str:
