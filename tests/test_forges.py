@@ -58,6 +58,10 @@ def test_anything_else_in_the_commit_is_named(world, ana, how, tamper, path):
     branch(ana)
     world.upstream(UPSTREAM)
     visitor = world.land("work", how, tamper)
+    if how == "squash" and path in ("new.txt", "b.txt"):
+        # A commit that leaves one of a run's paths alone could be anybody's, so that run is not its record.
+        assert visitor.fails("patch", "no-receipt")["receipts"] == []
+        return
     assert visitor.uncovered() == [path]
     assert visitor.report()["commits"][-1]["match"] == "different"
 
@@ -69,7 +73,7 @@ def test_the_same_lines_in_another_function(world, ana):
     ana.record("f.py", 5, "    skip()")
     ana.push()
     visitor = world.land("work", tamper="git checkout -q HEAD f.py; sed -i '14s/.*/    skip()/' f.py")
-    assert visitor.fails("patch", "changed")["match"] == "different"
+    assert visitor.fails("patch", "no-receipt")["match"] == "none"
 
 
 @pytest.mark.parametrize(

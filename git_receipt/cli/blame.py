@@ -21,8 +21,8 @@ def command(file: str, rev: str, policy: str | None, offline: bool, as_json: boo
     repo = clone.repo
     before_reading(clone)
     found = blame(repo, repo.commit(rev), file)
-    request.fetch_for(clone, {line.commit for line in found})
-    blamed = report.of(Verifier(clone, policy), found)
+    problem = request.fetch_for(clone, {line.commit for line in found})
+    blamed = report.of(Verifier(clone, policy), found, unreachable=problem is not None)
     if as_json:
         emit(blamed)
     else:

@@ -41,6 +41,14 @@ class Match(NamedTuple):
         return not self.differing and self.run.whole
 
 
+def _changes_every_path(match: Match, target: Target) -> bool:
+    """Whether the commit changes each path that the run does, less what its parent has already.
+
+    If not, the run is someone else's work, whatever the two share: two branches often bump one version.
+    """
+    return match.comparison.differing.keys() <= target.diff.keys()
+
+
 class Finder:
     def __init__(
         self, clone: Clone, trusted: Trusted, kinds: tuple[Kind, ...] = COVERING, group: Group = lambda _: ""
@@ -105,10 +113,12 @@ class Finder:
             else:
                 misses.append(match)
         misses.sort(key=lambda miss: len(miss.differing) - len(miss.comparison.matched))
-        lost = [miss for miss in misses if self._may_cover(miss, misses)]
+        lost = [
+            miss for miss in misses if _changes_every_path(miss, target) and self._may_cover(miss, misses)
+        ]
         for miss in misses:
-            same_paths = miss.run.changes.keys() == target.diff.keys()
-            if miss not in lost and (miss.comparison.matched or same_paths or miss.run.line[-1] in noted):
+            is_its_record = miss.comparison.matched and _changes_every_path(miss, target)
+            if miss not in lost and (is_its_record or miss.run.line[-1] in noted):
                 yield miss
         if lost:
             base, path = lost[0].run.line[0].manifest.base, min(lost[0].comparison.undecided)

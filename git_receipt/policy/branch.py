@@ -7,7 +7,10 @@ from typing import NamedTuple
 from git_receipt.errors import GitError, ReceiptError
 from git_receipt.git import refs, transport
 from git_receipt.git.repo import Repo
-from git_receipt.store.remotes import main_remote
+from git_receipt.store.remotes import key, main_remote
+
+# The verifier's own copy of a remote's default branch, so that it need not move the user's refs.
+_COPIES = "refs/receipt-policy/"
 
 
 class Branch(NamedTuple):
@@ -31,10 +34,87 @@ def guess(repo: Repo) -> Branch | None:
     return _known(repo, remote, ("main", "master")) if remote else None
 
 
+def local(repo: Repo) -> Branch | None:
+    """The default branch of a repository with no remote, or None if nothing says which it is.
+
+    What is checked out takes no part, since that may be the work under test.
+    """
+    tips = {ref.removeprefix("refs/heads/"): tip for ref, tip in refs.read(repo, "refs/heads").items()}
+    for name in (repo.config.get("init.defaultbranch"), "main", "master"):
+        if name in tips:
+            return Branch(name, tips[name])
+    if not tips:
+        return Branch("this repository", None)
+    names = set(tips) if len(tips) == 1 else _first_branches(repo)
+    return next(Branch(name, tips[name]) for name in names) if len(names) == 1 else None
+
+
+def _first_branches(repo: Repo) -> set[str]:
+    """The branches that, by their reflogs, began with a clone or with a first commit."""
+    beginnings = ("--grep-reflog=^commit (initial)", "--grep-reflog=^clone: ", "--basic-regexp")
+    entries = repo.lines("log", "-g", "--branches", "--no-show-signature", "--format=%gD", *beginnings)
+    return {entry.partition("@{")[0].removeprefix("refs/heads/") for entry in entries}
+
+
+def _copy_refs(remote: str) -> tuple[str, str]:
+    """The ref of the copy, and the ref that notes where the user's tracking branch was when it was fetched."""
+    return f"{_COPIES}{key(remote)}/fetched", f"{_COPIES}{key(remote)}/tracked"
+
+
+def copies(repo: Repo) -> dict[str, str]:
+    """The refs that `refresh` writes, with their tips."""
+    return refs.read(repo, _COPIES)
+
+
 def default(repo: Repo) -> Branch:
+    """The default branch, at the newest tip that either the user or `refresh` has fetched."""
     remote = main_remote(repo)
     if remote is None:
-        return Branch("HEAD", repo.resolve("HEAD"))
+        if found := local(repo):
+            return found
+        raise ReceiptError(
+            "this repository has no remote, and its default branch is unknown",
+            "Run `git config init.defaultBranch BRANCH`, or name the policy with --policy.",
+        )
+    branch = _tracked(repo, remote)
+    fetched, tracked = _copy_refs(remote)
+    tips = copies(repo)
+    # Once the user's own ref has moved, it is the newer of the two.
+    if fetched in tips and tips.get(tracked) == branch.tip:
+        return Branch(branch.name, tips[fetched])
+    return branch
+
+
+def refresh(repo: Repo) -> None:
+    """Fetches the remote's default branch for `default`, and moves none of the user's refs.
+
+    Raises GitError if the remote cannot be reached.
+    """
+    remote = main_remote(repo)
+    if remote is None:
+        return
+    try:
+        branch = _tracked(repo, remote)
+    except ReceiptError:
+        # Whoever needs the default branch gets this error from `default`.
+        return
+    if branch.tip is None:
+        return
+    fetched, tracked = _copy_refs(remote)
+    name = branch.name.removeprefix(f"{remote}/")
+    # The branch may have been renamed since this clone was made.
+    for source in (f"refs/heads/{name}", "HEAD"):
+        try:
+            transport.fetch(repo, remote, [f"+{source}:{fetched}"], filtered=True)
+        except GitError as error:
+            if "couldn't find remote ref" not in error.cause:
+                raise
+        else:
+            refs.swap(repo, {tracked: (copies(repo).get(tracked), branch.tip)})
+            return
+
+
+def _tracked(repo: Repo, remote: str) -> Branch:
     if known := _known(repo, remote):
         return known
     remedy = f"Run `git remote set-head {remote} BRANCH`, or name the policy with --policy."

@@ -14,8 +14,9 @@ def in_worktree(repo: Repo) -> Policy | None:
 
 
 def on_default_branch(repo: Repo) -> Policy | None:
-    default = branch.guess(repo)
-    if default is None:
+    """The policy on the default branch, as far as this clone knows that branch."""
+    default = branch.guess(repo) if repo.remotes else branch.local(repo)
+    if default is None or default.tip is None:
         return None
     code, raw, _ = repo.start("cat-file", "blob", f"{default.tip}:{FILE}").finish()
     return None if code else parse(raw, f"{default.name}:{FILE}")
@@ -61,5 +62,5 @@ class Trust(Output, frozen=True):
 
 def trust(repo: Repo) -> Trust:
     local = in_worktree(repo) or Policy()
-    landed = (on_default_branch(repo) or Policy()) if repo.remotes else local
+    landed = on_default_branch(repo) or Policy()
     return Trust(landed.signers, tuple(signer for signer in local.signers if signer not in landed.signers))

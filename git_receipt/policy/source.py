@@ -25,8 +25,17 @@ class Current(NamedTuple):
 
 
 class Policies:
-    def __init__(self, trees: Trees, history: History, override: str | None = None) -> None:
+    def __init__(
+        self,
+        trees: Trees,
+        history: History,
+        override: str | None = None,
+        default: branch.Branch | None = None,
+        own_work: bool = False,
+    ) -> None:
+        """`default` is the default branch, if the caller knows it. `own_work` says that the worktree is trusted."""
         self._trees, self._history, self._override = trees, history, override
+        self._default, self._own_work = default, own_work
         self._repo = history.repo
         self._parsed: dict[str, Policy] = {}
         self._landings: dict[str, str] = {}
@@ -42,7 +51,7 @@ class Policies:
     def current(self) -> Current:
         if self._override is not None:
             return self._named(self._override)
-        default = branch.default(self._repo)
+        default = self._default or branch.default(self._repo)
         if default.tip and (policy := self._at(default.tip, default.name)):
             return Current(policy, default.name, default.tip, self._root(policy, default.tip))
         from git_receipt.signing.signer import own
@@ -51,9 +60,29 @@ class Policies:
         policy = replace(
             in_worktree(self._repo) or Policy(), signers=tuple(Signer.of(me, who) for who in own(self._repo))
         )
+        if not self._own_work:
+            # The worktree may hold the work under test, which must not exempt itself.
+            policy = replace(policy, unrecorded="fail", exempt_paths=())
         source = f"local ({default.name} has no policy; only your own keys are trusted)"
         # Work under test that could pin a root could also mint your identity.
         return Current(policy, source, None, lambda: None)
+
+    @cached_property
+    def revoking(self) -> list["Policies"]:
+        """The policies whose revocations and retirements apply: this one, and the default branch's.
+
+        Only a policy that is given as a file stands alone.
+        """
+        if self._override is None or self._repo.resolve(self._override) is None:
+            return [self]
+        try:
+            default = self._default or branch.default(self._repo)
+        except ReceiptError:
+            # Naming a policy is the way to verify where the default branch cannot be known.
+            default = branch.guess(self._repo) or branch.Branch("", None)
+        if self._at(default.tip, default.name) is None:
+            return [self]
+        return [self, Policies(self._trees, self._history, default=default)]
 
     def _named(self, name: str) -> Current:
         # A revision first: the work under test could add a file called origin/main.

@@ -3,19 +3,21 @@
 from collections.abc import Iterator
 from functools import cache
 
+from git_receipt.errors import MissingObject
 from git_receipt.evidence.canonical import Output
 from git_receipt.evidence.patch import UNKNOWN, Author, By
 from git_receipt.git.blame import Line
 from git_receipt.report.text import safe
-from git_receipt.verify import authors
+from git_receipt.verify import authors, request
+from git_receipt.verify.cover import Cover
 from git_receipt.verify.verifier import Verifier
 
 
 class BlamedLine(Output, frozen=True):
     line: int
     commit: str
-    # Whether a trusted receipt covers that commit. If not, `by` is unknown.
-    covered: bool
+    # Whether a trusted receipt covers that commit, or null if this clone cannot tell. Unless true, `by` is unknown.
+    covered: bool | None
     by: By
     agent: str | None
     model: str | None
@@ -27,27 +29,37 @@ class Blame(Output, frozen=True):
     lines: tuple[BlamedLine, ...]
 
 
-def of(verifier: Verifier, lines: list[Line]) -> Blame:
-    cover = cache(verifier.cover)
+def of(verifier: Verifier, lines: list[Line], unreachable: bool = False) -> Blame:
+    """The author of each line. `unreachable` says that the remote could not be asked for receipts."""
+
+    @cache
+    def cover(commit: str) -> Cover | None:
+        try:
+            found = verifier.cover(commit)
+        except MissingObject:
+            return None
+        return None if unreachable and request.needs_remote(verifier.clone, found) else found
 
     @cache
     def labels(commit: str, path: str) -> list[Author | None]:
-        return authors.of_file(verifier.clone, verifier.covers.finder, cover(commit), path)
+        found = cover(commit)
+        return authors.of_file(verifier.clone, verifier.covers.finder, found, path) if found else []
 
     def blamed(number: int, line: Line) -> BlamedLine:
         known, found = labels(line.commit, line.path), cover(line.commit)
         author = (known[line.number - 1] if line.number <= len(known) else None) or UNKNOWN
-        signer = found.audit.signature.signer if found.holds else None
+        signer = found.audit.signature.signer if found and found.holds else None
         text = line.text.decode(errors="replace")
-        return BlamedLine(
-            number, line.commit, found.holds, author.by, author.agent, author.model, signer, text
-        )
+        covered = found.holds if found else None
+        return BlamedLine(number, line.commit, covered, author.by, author.agent, author.model, signer, text)
 
     return Blame(tuple(blamed(number, line) for number, line in enumerate(lines, 1)))
 
 
 def render(blame: Blame) -> Iterator[str]:
     def who(line: BlamedLine) -> str:
+        if line.covered is None:
+            return "unchecked"
         return safe(Author(line.by, line.agent, line.model).name) if line.covered else "no receipt"
 
     width, digits = max((len(who(line)) for line in blame.lines), default=0), len(str(len(blame.lines)))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from git_receipt.errors import ReceiptError
+from git_receipt.report.terminal import gate_state
 from git_receipt.verify.verifier import Verdict
 
 MAX_BYTES = 1 << 20
@@ -31,7 +32,7 @@ def fields(verdict: Verdict) -> dict[str, str]:
     if not result.commit or not result.receipts:
         raise ReceiptError("a block needs a commit with a receipt", "Name such a commit.")
     last = cover.receipts[-1].manifest
-    gates = [f"{_value(gate.name, 40)}={gate.reason or 'passed'}" for gate in result.layers.gates.gates]
+    gates = [f"{_value(gate.name, 40)}={gate_state(gate)}" for gate in result.layers.gates.gates]
     while len(", ".join(gates)) > _GATES:
         gates[-2:] = [f"+{len(result.layers.gates.gates) - len(gates) + 2} more"]
     values = [

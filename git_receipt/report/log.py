@@ -11,15 +11,16 @@ from git_receipt.record.session import Session
 from git_receipt.report import advice, terminal
 from git_receipt.report.text import plural, safe
 from git_receipt.store import files
-from git_receipt.verify.result import Grade
+from git_receipt.verify.result import Unchecked, ViewGrade
 from git_receipt.verify.verifier import Verdict
 
 
 class LoggedCommit(Output, frozen=True):
     commit: str
     title: str
-    ok: bool
-    grade: Grade
+    # Null, with the grade `unchecked`, if this clone cannot judge the commit.
+    ok: bool | None
+    grade: ViewGrade
     signer: str | None
     receipts: tuple[str, ...]
     why: str | None
@@ -41,18 +42,19 @@ class Log(Output, frozen=True):
     sessions: tuple[LocalSession, ...]
 
 
-def commits(verdicts: Iterable[Verdict]) -> tuple[LoggedCommit, ...]:
-    return tuple(
-        LoggedCommit(
-            r.commit or "",
-            r.title,
-            r.ok,
-            r.grade,
-            r.layers.signature.signer,
-            r.receipts,
-            None if r.ok else advice.why(r),
-        )
-        for r, _ in verdicts
+def commits(verdicts: Iterable[Verdict | Unchecked]) -> tuple[LoggedCommit, ...]:
+    """One entry for each verdict, in the same order."""
+    return tuple(map(_logged, verdicts))
+
+
+def _logged(verdict: Verdict | Unchecked) -> LoggedCommit:
+    if isinstance(verdict, Unchecked):
+        return LoggedCommit(verdict.commit, verdict.title, None, "unchecked", None, (), verdict.why)
+    result = verdict.result
+    why = None if result.ok else advice.why(result)
+    signer = result.layers.signature.signer
+    return LoggedCommit(
+        result.commit or "", result.title, result.ok, result.grade, signer, result.receipts, why
     )
 
 
@@ -82,11 +84,16 @@ def sessions(repo: Repo, newest: int) -> tuple[LocalSession, ...]:
 
 def render(log: Log) -> Iterator[str]:
     for commit in log.commits:
+        if commit.ok is None or commit.grade == "unchecked":
+            yield f"{commit.commit[:7]} {style('---- unchecked ', dim=True)} {safe(commit.title[:60])}"
+            continue
         note = commit.signer if commit.ok else (commit.why or "")[:70] if commit.receipts else None
         verdict = terminal.verdict(commit.ok, commit.grade) + " " * (10 - len(commit.grade))
         yield f"{commit.commit[:7]} {verdict} {safe(commit.title[:60])}" + (
             style(f"  ({safe(note)})", dim=True) if note else ""
         )
+    for why in dict.fromkeys(commit.why for commit in log.commits if commit.ok is None):
+        yield safe(f"Unchecked: {why}")
     if log.sessions:
         yield "\nSessions on this machine"
     for session in log.sessions:

@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from git_receipt.evidence import canonical, cost
 from git_receipt.evidence.canonical import Output
 from git_receipt.evidence.manifest import ModelCost
 from git_receipt.report.ledger import Ledger
 from git_receipt.report.review import Reading, line_counts
-from git_receipt.report.text import safe
-from git_receipt.verify.result import Grade
+from git_receipt.report.text import plural, safe
+from git_receipt.verify.result import Unchecked, ViewGrade
 from git_receipt.verify.verifier import Verdict, Verifier
 
 
@@ -26,8 +27,9 @@ class CommitRow(Output, frozen=True):
     month: str
     # The signer; with no trusted receipt, the author's address, which anyone can set.
     person: str
-    ok: bool
-    grade: Grade
+    # Null, with the grade `unchecked`, if this clone cannot judge the commit.
+    ok: bool | None
+    grade: ViewGrade
     coverage: str | None
     gates: str
     lines: int | None
@@ -62,44 +64,75 @@ class Stats(Output, frozen=True):
     by_month: tuple[Group, ...]
 
 
-def rows(verifier: Verifier, verdicts: Iterable[Verdict], repository: str) -> Iterator[CommitRow]:
-    """A clean merge is no work of its own, and has no row."""
+def rows(verifier: Verifier, verdicts: Iterable[Verdict | Unchecked], repository: str) -> Iterator[CommitRow]:
+    """A row for each commit. A clean merge is no work of its own, and has none."""
     book = Ledger()
     for verdict in verdicts:
+        if isinstance(verdict, Unchecked):
+            yield _unchecked_row(verifier, verdict.commit, repository)
+            continue
         result, reading = verdict.result, Reading.of(verifier, verdict)
         if result.match == "merge" or result.commit is None:
             continue
-        parsed, gates = verifier.clone.objects.commit(result.commit), result.layers.gates
-        spent = book.take(reading.statements) if reading.verified else None
-        level = result.coverage.level if reading.verified and result.coverage else None
-        lines = sum(map(Counter, line_counts(verifier, verdict).values()), Counter[str]())
-        time = canonical.timestamp(min(parsed.time, 1 << 37))
-        yield CommitRow(
-            repository,
-            result.commit,
-            time,
-            time[:7],
-            (reading.verified and result.layers.signature.signer)
-            or parsed.author.partition(b"<")[2].partition(b">")[0].decode(errors="replace"),
-            result.ok,
-            result.grade,
-            level,
-            "passed" if gates.status == "pass" else gates.reason or "",
-            lines.total() if reading.verified else None,
-            lines["agent"] if level not in (None, "unavailable") and lines.keys() != {"unknown"} else None,
-            *(
-                (
-                    spent.usd,
-                    spent.input_tokens,
-                    spent.output_tokens,
-                    spent.elapsed_ms,
-                    spent.gate_ms,
-                    spent.models,
-                )
-                if spent
-                else (None, None, None, None, None, ())
-            ),
+        gates = result.layers.gates
+        row = replace(
+            _unchecked_row(verifier, result.commit, repository),
+            ok=result.ok,
+            grade=result.grade,
+            gates="passed" if gates.status == "pass" else gates.reason or "",
         )
+        yield _with_claims(row, verifier, reading, book) if reading.verified else row
+
+
+def _unchecked_row(verifier: Verifier, commit: str, repository: str) -> CommitRow:
+    """A row with only what the commit itself says."""
+    parsed = verifier.clone.objects.commit(commit)
+    time = canonical.timestamp(min(parsed.time, 1 << 37))
+    return CommitRow(
+        repository,
+        commit,
+        time,
+        month=time[:7],
+        person=parsed.author.partition(b"<")[2].partition(b">")[0].decode(errors="replace"),
+        ok=None,
+        grade="unchecked",
+        coverage=None,
+        gates="unchecked",
+        lines=None,
+        agent_lines=None,
+        usd=None,
+        input_tokens=None,
+        output_tokens=None,
+        elapsed_ms=None,
+        gate_ms=None,
+        models=(),
+    )
+
+
+def _with_claims(row: CommitRow, verifier: Verifier, reading: Reading, book: Ledger) -> CommitRow:
+    result = reading.verdict.result
+    level = result.coverage.level if result.coverage else None
+    lines = sum(map(Counter, line_counts(verifier, reading.verdict).values()), Counter[str]())
+    agent_seen = level not in (None, "unavailable") and lines.keys() != {"unknown"}
+    row = replace(
+        row,
+        person=result.layers.signature.signer or row.person,
+        coverage=level,
+        lines=lines.total(),
+        agent_lines=lines["agent"] if agent_seen else None,
+    )
+    spent = book.take(reading.statements)
+    if spent is None:
+        return row
+    return replace(
+        row,
+        usd=spent.usd,
+        input_tokens=spent.input_tokens,
+        output_tokens=spent.output_tokens,
+        elapsed_ms=spent.elapsed_ms,
+        gate_ms=spent.gate_ms,
+        models=spent.models,
+    )
 
 
 def _group(
@@ -174,6 +207,8 @@ def render(stats: Stats) -> Iterator[str]:
     for name, *rest in table:
         figures = (cell.rjust(width) for cell, width in zip(rest[:-1], widths[1:], strict=False))
         yield "  ".join([name.ljust(widths[0]), *figures, *rest[-1:]]).rstrip()
+    if unchecked := stats.total.grades.get("unchecked"):
+        yield f"\n{plural(unchecked, 'commit')} could not be checked in this clone; `git receipt log` says why."
 
 
 def _cell(value: object) -> object:

@@ -40,13 +40,17 @@ def label(result: CommitResult) -> str:
     return safe(f"{result.commit[:7]} {result.title[:64]}" if result.commit else result.title)
 
 
+def gate_state(gate: GateOutcome) -> str:
+    """One word for how a gate came out."""
+    return "skipped" if gate.reason == "unrecorded" else gate.reason or "passed"
+
+
 def gate_line(gate: GateOutcome) -> str:
-    state = gate.reason or "passed"
     notes = [gate.detail] if gate.detail else []
     notes += [duration(gate.duration_ms)] if gate.duration_ms is not None else []
     notes += [f"after {plural(gate.earlier_failures, 'failed run')}"] if gate.earlier_failures else []
     notes += [] if gate.required else ["not required"]
-    return f"{gate.name} {state} ({', '.join(notes)})"
+    return f"{gate.name} {gate_state(gate)} ({', '.join(notes)})"
 
 
 def layer_notes(result: CommitResult, name: str, layer: Layer) -> list[str]:

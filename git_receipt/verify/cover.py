@@ -26,6 +26,8 @@ class Cover(NamedTuple):
     patch: PatchLayer
     origins: dict[str, Origin]
     match: Match | None = None
+    # For an exempt commit, the trusted run that it holds along with unrecorded changes.
+    partial_match: Match | None = None
 
     @property
     def holds(self) -> bool:
@@ -34,6 +36,12 @@ class Cover(NamedTuple):
     @property
     def exempt(self) -> bool:
         return self.patch.reason == "exempt"
+
+    @property
+    def has_unrecorded(self) -> bool:
+        """Whether the commit holds only because the policy excuses changes that no receipt covers."""
+        excused = self.patch.status == "pass" and self.match is not None and not self.match.covers
+        return self.exempt or excused
 
     @property
     def is_own(self) -> bool:
@@ -72,8 +80,10 @@ class Covers:
             return
         target = Target.of(self._clone.trees, commit)
         best = min(failures, key=lambda cover: cover.rank, default=self.uncovered(target))
-        if self._exempt(best):
-            yield Cover(target, "none", (), Audit.skipped("exempt"), PatchLayer("skip", "exempt"), {})
+        # What a shallow clone lacks could be a signed failure, which an exemption must not hide.
+        if self._exempt(best) and not (lost and self._clone.repo.shallow):
+            exempt = Cover(target, "none", (), Audit.skipped("exempt"), PatchLayer("skip", "exempt"), {})
+            yield exempt._replace(partial_match=best.match if best.audit.passed else None)
         elif lost and not best.is_own and best.patch.status != "pass":
             raise lost
         else:

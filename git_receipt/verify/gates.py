@@ -11,6 +11,7 @@ from git_receipt.policy.model import Gate, Policy
 from git_receipt.verify.result import GateOutcome, GatesLayer
 
 _DISTANCE: dict[Tested, int] = {"tree": 0, "change": 1, "stale": 2}
+_UNRECORDED = "it did not run on the unrecorded changes"
 
 
 def weakest(*relations: Tested) -> Tested:
@@ -102,11 +103,27 @@ def layer(policy: Policy, runs: Iterable[Witnessed], landed_at: float) -> GatesL
     )
 
 
+def under_unrecorded(policy: Policy, runs: Iterable[Witnessed], landed_at: float) -> GatesLayer:
+    """The layer of a commit that adds unrecorded changes to the work that was tested.
+
+    A pass on other files says nothing of this commit, so it becomes a skip. A failure still fails.
+    """
+    any_base = {name: replace(gate, fresh="change") for name, gate in policy.gates.items()}
+    outcomes = []
+    for outcome in layer(replace(policy, gates=any_base), runs, landed_at).gates:
+        if outcome.status == "pass" and outcome.tested != "tree":
+            outcome = replace(outcome, status="skip", reason="unrecorded", detail=_UNRECORDED)
+        outcomes.append(outcome)
+    return summary(tuple(outcomes))
+
+
 def summary(outcomes: tuple[GateOutcome, ...]) -> GatesLayer:
     required = [outcome for outcome in outcomes if outcome.required]
     for outcome in required:
         if outcome.status == "fail":
             return GatesLayer("fail", outcome.reason, f"{outcome.name}: {outcome.detail}", outcomes)
+    if any(outcome.status == "skip" for outcome in required):
+        return GatesLayer("skip", "unrecorded", _UNRECORDED, outcomes)
     return (
         GatesLayer("pass", gates=outcomes)
         if required

@@ -8,7 +8,10 @@ from git_receipt.errors import GitError, ReceiptError
 from git_receipt.evidence import canonical
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
+from git_receipt.policy import branch
 from git_receipt.store import files, remotes
+from git_receipt.verify.cover import Cover
+from git_receipt.verify.result import Unchecked
 from git_receipt.verify.verifier import Progress, Verdict, Verifier
 
 _ASK_AGAIN_SECONDS = 600
@@ -44,24 +47,38 @@ def commits_of(clone: Clone, revision: str) -> list[str]:
 def verify(
     clone: Clone, commits: list[str], policy: str | None = None, progress: Progress = iter
 ) -> tuple[Verifier, list[Verdict]]:
-    store = clone.store
-    unseen = [c for c in commits if not store.attached(c) and len(clone.objects.commit(c).parents) < 2]
+    """The verdict on each commit. Raises ReceiptError if there can be none."""
+    unseen = any(_is_unseen(clone, commit) for commit in commits)
     problem = _fetch(clone) if unseen else None
     verifier = Verifier(clone, policy)
     verdicts = verifier.commits(commits, progress)
-    if problem and any(
-        v.result.commit in unseen and not (v.cover.receipts and v.cover.holds) for v in verdicts
-    ):
+    if problem and any(needs_remote(clone, verdict.cover) for verdict in verdicts):
         raise ReceiptError(
             problem.cause, "Receipts may be waiting there. Try again, or judge what is here with --offline."
         )
     if not unseen and not all(verdict.result.ok for verdict in verdicts):
-        before = dict(store.refs)
+        before = _fetched_state(clone)
         _fetch(clone)
-        if store.refs != before:
+        if _fetched_state(clone) != before:
             verifier = Verifier(clone, policy)
             verdicts = verifier.commits(commits, progress)
     return verifier, verdicts
+
+
+def _is_unseen(clone: Clone, commit: str) -> bool:
+    return not clone.store.attached(commit) and len(clone.objects.commit(commit).parents) < 2
+
+
+def needs_remote(clone: Clone, cover: Cover) -> bool:
+    """Whether the verdict rests on the absence of a receipt, which only the remote can confirm."""
+    commit = cover.target.commit
+    if commit is None or cover.kind == "merge" or clone.store.attached(commit):
+        return False
+    return not (cover.receipts and cover.holds)
+
+
+def _fetched_state(clone: Clone) -> dict[str, str]:
+    return clone.store.refs | branch.copies(clone.repo)
 
 
 def history(clone: Clone, revision: str, newest: int, since: str | None = None) -> list[str]:
@@ -74,22 +91,36 @@ def history(clone: Clone, revision: str, newest: int, since: str | None = None) 
 
 def survey(
     clone: Clone, commits: list[str], policy: str | None = None, progress: Progress = iter
-) -> tuple[Verifier, Iterator[Verdict]]:
-    fetch_for(clone, commits)
+) -> tuple[Verifier, Iterator[Verdict | Unchecked]]:
+    """For views over history: the verdict on each commit by itself, or why it can have none."""
+    problem = fetch_for(clone, commits)
     verifier = Verifier(clone, policy)
-    return verifier, map(verifier.alone, progress(commits))
+
+    def judged(commit: str) -> Verdict | Unchecked:
+        verdict = verifier.alone(commit)
+        if problem and isinstance(verdict, Verdict) and needs_remote(clone, verdict.cover):
+            return Unchecked(commit, verdict.result.title, f"{problem.cause}. Its receipt may be there.")
+        return verdict
+
+    return verifier, map(judged, progress(commits))
 
 
-def fetch_for(clone: Clone, commits: Iterable[str]) -> None:
-    """For views over history. If the remote cannot be reached, they show what is here."""
+def fetch_for(clone: Clone, commits: Iterable[str]) -> GitError | None:
+    """Fetches if one of the commits lacks a receipt. Returns the error if the remote cannot be reached."""
     lacking = canonical.digest(" ".join(sorted(c for c in commits if not clone.store.attached(c))).encode())
     stamp = files.state_dir(clone.repo) / "lacking.json"
-    last, then = files.load(stamp, tuple[str, float]) or ("", 0)
+    last, then = "", 0.0
+    with suppress(ReceiptError, OSError):
+        last, then = files.load(stamp, tuple[str, float]) or (last, then)
     # Old history has no receipts and never will, which must not cost every `log` a connection.
     asked = last == lacking and 0 <= time.time() - then < _ASK_AGAIN_SECONDS
-    if lacking != canonical.digest(b"") and not asked and not clone.repo.offline and not _fetch(clone):
+    if lacking == canonical.digest(b"") or asked or clone.repo.offline:
+        return None
+    problem = _fetch(clone)
+    if problem is None:
         with suppress(OSError):
             files.save(stamp, (lacking, time.time()))
+    return problem
 
 
 def _fetch(clone: Clone) -> GitError | None:
@@ -99,6 +130,8 @@ def _fetch(clone: Clone) -> GitError | None:
     from git_receipt.store.sync import Sync
 
     try:
+        # First, so that new receipts never arrive without the revocations that go with them.
+        branch.refresh(repo)
         Sync(clone.store, remotes.for_receipts(repo, remotes.main_remote(repo))).fetch()
     except GitError as error:
         return error

@@ -10,6 +10,8 @@ from git_receipt.evidence.patch import Origin
 
 Status = Literal["pass", "fail", "skip"]
 Grade = Literal["unverified", "partial", "exempt", "verified"]
+# The grade in a view over history.
+ViewGrade = Literal["unverified", "partial", "exempt", "verified", "unchecked"]
 Requirement = Literal["min_grade", "require_vouch"]
 MatchKind = Literal["exact", "replayed", "merge", "different", "none"]
 
@@ -41,7 +43,7 @@ class GateOutcome(Output, frozen=True):
     name: str
     required: bool
     status: Status
-    reason: Literal["missing", "failed", "stale"] | None = None
+    reason: Literal["missing", "failed", "stale", "unrecorded"] | None = None
     detail: str | None = None
     command: str | None = None
     by: tuple[str, ...] = ()
@@ -114,6 +116,14 @@ class Report(Output, frozen=True):
     grade: Grade
     policy: PolicySource
     commits: tuple[CommitResult, ...]
+
+
+class Unchecked(Output, frozen=True):
+    """In a view over history, a commit that this clone cannot judge either way."""
+
+    commit: str
+    title: str
+    why: str
 
 
 class Undecided(Output, frozen=True):

@@ -34,6 +34,12 @@ class Signatures:
         entries = [signer for signer in self._policies.current.policy.signers if signer.who == signed.who]
         if not entries:
             raise Distrusted("unknown-signer", "the policy does not list the signer", signed.who)
+        for policies in self._policies.revoking:
+            self._check_in_force(policies, signed, commit)
+        return entries[0]
+
+    def _check_in_force(self, policies: Policies, signed: Signed, commit: str | None) -> None:
+        entries = [signer for signer in policies.current.policy.signers if signer.who == signed.who]
         # The receipt's own time is never consulted: whoever holds the key can backdate it.
         for entry in entries:
             revoked = entry.revoked
@@ -42,7 +48,6 @@ class Signatures:
             ):
                 raise Distrusted("revoked", f"the policy has revoked this signer, {entry.name}", signed.who)
         for entry in entries:
-            if entry.retired and not self._policies.landed_before(commit, entry):
+            if entry.retired and not policies.landed_before(commit, entry):
                 detail = f"this signer, {entry.name}, was retired on {entry.retired:%Y-%m-%d}, before the work landed"
                 raise Distrusted("retired", detail, signed.who)
-        return entries[0]

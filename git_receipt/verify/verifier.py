@@ -9,9 +9,9 @@ from git_receipt.errors import MissingObject
 from git_receipt.evidence.manifest import Coverage, Tested
 from git_receipt.evidence.patch import Origin, difference
 from git_receipt.evidence.receipt import Receipt
-from git_receipt.git.objects import EMPTY_TREE
 from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
+from git_receipt.policy.branch import Branch
 from git_receipt.policy.model import FILE, Policy, Signer
 from git_receipt.policy.source import Policies
 from git_receipt.verify import gates, grade
@@ -27,6 +27,7 @@ from git_receipt.verify.result import (
     PolicySource,
     Report,
     Requirement,
+    Unchecked,
 )
 from git_receipt.verify.vouches import Vouches
 from git_receipt.verify.witness import Witnesses
@@ -40,10 +41,16 @@ class Verdict(NamedTuple):
 
 
 class Verifier:
-    def __init__(self, clone: Clone, policy: str | None = None, signer: str | None = None) -> None:
+    def __init__(
+        self,
+        clone: Clone,
+        policy: str | None = None,
+        signer: str | None = None,
+        default: Branch | None = None,
+    ) -> None:
         """With `signer`, leaves out what only others can add after a push: their gates and vouches."""
         self.clone, self._signer = clone, signer
-        self.policies = Policies(clone.trees, clone.history, policy)
+        self.policies = Policies(clone.trees, clone.history, policy, default, own_work=signer is not None)
         self.auditor = Auditor(self.policies)
         self.covers = Covers(clone, self.auditor, self.policies)
         self._vouches = Vouches(clone, self.auditor)
@@ -64,25 +71,19 @@ class Verifier:
         return list(verdicts.values())
 
     def cover(self, commit: str) -> Cover:
-        """For views over history, where a commit that cannot be judged is just not covered."""
-        try:
-            return next(self.covers.candidates(commit))
-        except MissingObject:
-            return self.covers.uncovered(Target(commit, None, EMPTY_TREE, EMPTY_TREE, {}))
+        """The commit's best cover. Raises MissingObject if this clone cannot tell."""
+        return next(self.covers.candidates(commit))
 
-    def alone(self, commit: str) -> Verdict:
+    def alone(self, commit: str) -> Verdict | Unchecked:
         """For views over history: as if the commit were a tip. A clean merge leaves the gates to its parents."""
+        parsed = self.clone.objects.commit(commit)
         try:
-            cover = self.cover(commit) if len(self.clone.objects.commit(commit).parents) > 1 else None
-            return (
-                self._verdict(cover, GatesLayer("skip", "clean-merge"))
-                if cover and cover.kind == "merge"
-                else self.tip(commit, {})
-            )
+            if len(parsed.parents) > 1 and (cover := self.cover(commit)).kind == "merge":
+                failure = self._signed_failure(cover, self._requirements(commit))
+                return self._verdict(cover, failure or GatesLayer("skip", "clean-merge"))
+            return self.tip(commit, {})
         except MissingObject as error:
-            cover = self.covers.uncovered(Target(commit, None, EMPTY_TREE, EMPTY_TREE, {}))
-            cover = cover._replace(patch=replace(cover.patch, detail=f"it cannot be checked: {error.cause}"))
-            return self._verdict(cover, GatesLayer("skip", BLOCKED))
+            return Unchecked(commit, parsed.title, f"{error.cause}. {error.remedy}")
 
     def subjects(self, cover: Cover) -> list[str]:
         """The commits whose statements a verdict can rest on."""
@@ -135,46 +136,74 @@ class Verifier:
     def _gates(self, cover: Cover, policy: Policy, earlier: dict[str, Verdict]) -> GatesLayer:
         if any(layer.status == "fail" for layer in cover.audit) or cover.patch.reason == "no-receipt":
             return GatesLayer("skip", BLOCKED)
-        own = self._witnesses.of(cover)
-        # A commit that adds no work of its own leaves the gates to the work beneath it.
-        beneath = self._beneath(cover, earlier) if not cover.receipts else []
         commit = cover.target.commit
+        # A commit that adds no work of its own leaves the gates to the work beneath it.
+        beneath, unrecorded = self._beneath(cover, policy, earlier) if not cover.receipts else ([], [])
         parents = self.clone.objects.commit(commit).parents if commit else ()
         if not beneath and (
             cover.exempt or (not cover.receipts and any(parent in earlier for parent in parents))
         ):
-            return GatesLayer("skip", "exempt")
-        landed_at = self.policies.landed_at(commit)
-        layers = [
-            gates.layer(policy, own + runs, landed_at)
-            for runs in [self._carried(b, cover) for b in beneath] or [[]]
-        ]
-        return next((layer for layer in layers if layer.status == "fail"), layers[0])
+            return self._signed_failure(cover, policy) or GatesLayer("skip", "exempt")
+        own, landed_at = self._witnesses.of(cover, policy), self.policies.landed_at(commit)
+        if not beneath:
+            decide = gates.under_unrecorded if cover.has_unrecorded else gates.layer
+            return decide(policy, own, landed_at)
+        layers = []
+        for below in beneath:
+            untested = [c for c in unrecorded if not self.clone.history.contains(below.target.commit, c)]
+            edited = cover.exempt or untested or (below.has_unrecorded and not self._ran_on(below, policy))
+            decide = gates.under_unrecorded if edited else gates.layer
+            layers.append(decide(policy, own + self._carried(below, cover, policy), landed_at))
+        return min(layers, key=lambda layer: ("fail", "skip", "pass").index(layer.status))
 
-    def _beneath(self, cover: Cover, earlier: dict[str, Verdict]) -> list[Cover]:
-        """The nearest commits of the range, down each line of parents, that have receipts or gate runs."""
+    def _own_layer(self, cover: Cover, policy: Policy) -> GatesLayer:
+        runs = self._witnesses.of(cover, policy)
+        return gates.layer(policy, runs, self.policies.landed_at(cover.target.commit))
+
+    def _signed_failure(self, cover: Cover, policy: Policy) -> GatesLayer | None:
+        """For a commit that need not run the gates: the failing layer, if a required one ran and failed."""
+        outcomes = self._own_layer(cover, policy).gates if policy.gates else ()
+        failed = tuple(outcome for outcome in outcomes if outcome.required and outcome.reason == "failed")
+        return gates.summary(failed) if failed else None
+
+    def _ran_on(self, cover: Cover, policy: Policy) -> bool:
+        """Whether the policy has required gates, and each has run on this very tree."""
+        required = [outcome for outcome in self._own_layer(cover, policy).gates if outcome.required]
+        return bool(required) and all(outcome.tested == "tree" for outcome in required)
+
+    def _beneath(
+        self, cover: Cover, policy: Policy, earlier: dict[str, Verdict]
+    ) -> tuple[list[Cover], list[str]]:
+        """The nearest commits of the range, down each line of parents, that have receipts or gate runs.
+
+        Also returns the unrecorded commits that lie on the way to them.
+        """
         objects = self.clone.objects
-        found, seen = [], set()
+        found, unrecorded, seen = [], [], set()
         pending = list(objects.commit(cover.target.commit).parents) if cover.target.commit else []
         while pending:
             commit = pending.pop()
-            if commit in earlier and commit not in seen:
-                seen.add(commit)
-                below = earlier[commit].cover
-                if below.receipts or any(w.run.tested != "stale" for w in self._witnesses.of(below)):
-                    found.append(below)
-                else:
-                    pending += objects.commit(commit).parents
+            if commit not in earlier or commit in seen:
+                continue
+            seen.add(commit)
+            below = earlier[commit].cover
+            if below.receipts or self._ran_on(below, policy) or self._signed_failure(below, policy):
+                found.append(below)
+                continue
+            pending += objects.commit(commit).parents
+            if below.kind != "merge":
+                unrecorded.append(commit)
         history = self.clone.history
-        return [
+        nearest = [
             c
             for c in found
             if not any(o is not c and history.contains(o.target.commit, c.target.commit) for o in found)
         ]
+        return nearest, unrecorded
 
-    def _carried(self, below: Cover, tip: Cover) -> list[Witnessed]:
+    def _carried(self, below: Cover, tip: Cover, policy: Policy) -> list[Witnessed]:
         relation: Tested = "tree" if below.target.tree == tip.target.tree else "change"
-        runs = self._witnesses.of(below)
+        runs = self._witnesses.of(below, policy)
         return [w._replace(run=replace(w.run, tested=gates.weakest(w.run.tested, relation))) for w in runs]
 
     def _verdict(self, cover: Cover, checked: GatesLayer) -> Verdict:
@@ -219,6 +248,8 @@ class Verifier:
         if policy.min_grade == "verified" and graded != "verified":
             yield "min_grade"
         if policy.require_vouch and cover.target.commit and not self._vouches.independent(vouchers, cover):
+            if missing := self._vouches.undecided.get(cover.target.commit):
+                raise missing
             yield "require_vouch"
 
     def _requirements(self, commit: str | None) -> Policy:

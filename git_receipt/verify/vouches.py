@@ -1,6 +1,5 @@
 """Who has countersigned a commit's change. A vouch is matched like any receipt: by content."""
 
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -26,6 +25,8 @@ class Vouches:
     def __init__(self, clone: Clone, auditor: Auditor) -> None:
         self._clone, self._auditor = clone, auditor
         self._finder = Finder(clone, lambda receipt: bool(self._voucher(receipt)), ("vouch",), self._voucher)
+        # The commits for which this clone lacks what it takes to judge a vouch.
+        self.undecided: dict[str, MissingObject] = {}
 
     def _voucher(self, vouch: Receipt) -> str:
         """Runs are kept apart by this, so that each voucher has seen the whole change."""
@@ -49,14 +50,15 @@ class Vouches:
 
         for vouch in clone.store.about(commit, "vouch"):
             take((vouch,), partial(baseline.check_subject, clone, vouch, commit))
-        # A vouch that cannot be judged in this clone is simply not counted.
-        with suppress(MissingObject):
+        try:
             for match in self._finder.search(target) if len(clone.objects.commit(commit).parents) < 2 else ():
                 if not match.covers:
                     break
                 take(
                     match.run.receipts, partial(baseline.check_rewritten, clone, self._finder, match, target)
                 )
+        except MissingObject as error:
+            self.undecided[commit] = error
         return sorted(found.values(), key=lambda each: each.vouch.at)
 
     def independent(self, vouchers: list[Signer], cover: Cover) -> bool:

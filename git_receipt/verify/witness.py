@@ -1,7 +1,8 @@
 """Gathers the signed gate runs that bear on a commit, and restates how near each came to it."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -9,30 +10,98 @@ from git_receipt.evidence.manifest import Tested
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.match.clone import Clone
 from git_receipt.match.finder import Finder
+from git_receipt.match.runs import Run
+from git_receipt.policy.model import Policy
 from git_receipt.verify import baseline
 from git_receipt.verify.audit import Auditor
 from git_receipt.verify.cover import Cover
 from git_receipt.verify.gates import Witnessed, weakest
+
+if TYPE_CHECKING:
+    from git_receipt.store.gate_index import GateIndex
+
+# Statements, and how near their subject is to the commit under test.
+Group = tuple[list[Receipt], Tested]
+# A run, and the statement that lists it.
+Listed = tuple[Receipt, Witnessed]
 
 
 class Witnesses:
     def __init__(self, clone: Clone, auditor: Auditor, finder: Finder) -> None:
         self._clone, self._auditor, self._finder = clone, auditor, finder
 
-    def of(self, cover: Cover) -> list[Witnessed]:
+    @cached_property
+    def _index(self) -> "GateIndex":
+        from git_receipt.store.gate_index import GateIndex
+
+        return GateIndex(self._clone.store)
+
+    def of(self, cover: Cover, policy: Policy) -> list[Witnessed]:
+        """The trusted runs on this commit's work, under whatever commit id they were signed."""
         store, target = self._clone.store, cover.target
-        found = list(self._runs(store.about(target.commit), target.commit, "tree")) if target.commit else []
+        groups: list[Group] = [(store.about(target.commit), "tree")] if target.commit else []
+        trees: list[tuple[str, Tested]] = [(target.tree, "tree")]
+        for receipt, relation in self._matched(cover).items():
+            groups.append((store.about(receipt.commit) if receipt.commit else [receipt], relation))
+            if relation != "stale":
+                trees.append((receipt.tree, relation))
+        found = self._trusted(groups, target.commit)
+        if policy.gates:
+            store.require_whole()
+            found += self._on_trees(trees, target.commit)
+            found += self._on_trees(self._earlier_versions(found, target.commit), target.commit)
+        return list(dict.fromkeys(witnessed for _, witnessed in found))
+
+    def _on_trees(self, trees: Iterable[tuple[str, Tested]], commit: str | None) -> list[Listed]:
+        groups: list[Group] = []
+        for tree, relation in dict.fromkeys(trees):
+            for subject in self._index.with_tree(tree):
+                groups.append(([s for s in self._clone.store.about(subject) if s.tree == tree], relation))
+        return self._trusted(groups, commit)
+
+    def _earlier_versions(self, found: list[Listed], commit: str | None) -> Iterator[tuple[str, Tested]]:
+        """The trees that this work had before a rebase, known by the runs that were carried over from them.
+
+        A later copy is left out: a backport that fails says nothing of the commit that it was picked from.
+        """
+        for statement, witnessed in dict.fromkeys(found):
+            run = witnessed.run
+            if run.tested == "stale":
+                continue
+            subjects = [subject for subject in self._index.with_run(run) if subject != statement.commit]
+            others = [other for subject in subjects for other in self._clone.store.about(subject)]
+            earlier = [other for other in others if other.manifest.sealed_at <= statement.manifest.sealed_at]
+            for other, theirs in self._trusted([(earlier, "change")], commit):
+                is_same = (theirs.run.session, theirs.run.sequence) == (run.session, run.sequence)
+                if is_same and theirs.run.tested != "stale":
+                    yield other.tree, "change"
+
+    def _trusted(self, groups: Iterable[Group], commit: str | None) -> list[Listed]:
+        return [
+            (statement, witnessed)
+            for statements, relation in groups
+            for statement in statements
+            for witnessed in self._runs(statement, commit, relation)
+        ]
+
+    def _matched(self, cover: Cover) -> dict[Receipt, Tested]:
+        """For a commit that was matched by content, how near each receipt of the run is to it."""
+        target = cover.target
+        if cover.partial_match:
+            return self._along(cover.partial_match.run, "change")
         if cover.match is None or (target.commit and cover.is_own):
-            return found
+            return {}
         run = cover.match.run
+        if run.line[-1].tree == target.tree:
+            return self._along(run, "tree")
+        gaps_allowed = not cover.match.covers
+        whole = cover.patch.status == "pass" and self._finder.ancestry.has_branch(run, target, gaps_allowed)
+        return self._along(run, "change" if whole else "stale")
+
+    def _along(self, run: Run, at_tip: Tested) -> dict[Receipt, Tested]:
         tested: dict[Receipt, Tested] = dict.fromkeys(run.receipts, "stale")
         tip = run.line[-1]
-        if tip.tree == target.tree:
-            tested[tip] = "tree"
-        elif cover.patch.status == "pass" and self._finder.ancestry.has_branch(
-            run, target, not cover.match.covers
-        ):
-            tested[tip] = "change"
+        tested[tip] = at_tip
         # A clean merge of upstream adds nothing untested to the branch.
         while (
             tested[tip] != "stale"
@@ -44,27 +113,21 @@ class Witnesses:
             if merged is None or tested[merged] != "stale":
                 break
             tip, tested[merged] = merged, "change"
-        for receipt, relation in tested.items():
-            found += self._runs(
-                store.about(receipt.commit) if receipt.commit else [receipt], target.commit, relation
-            )
-        return found
+        return tested
 
-    def _runs(
-        self, statements: Iterable[Receipt], commit: str | None, relation: Tested
-    ) -> Iterator[Witnessed]:
-        for statement in statements:
-            if not statement.manifest.gates:
-                continue
-            own = commit is not None and statement.commit == commit
-            placed = (
-                partial(baseline.check_subject, self._clone, statement, commit or "") if own else lambda: None
-            )
+    def _runs(self, statement: Receipt, commit: str | None, relation: Tested) -> list[Witnessed]:
+        """The statement's runs, or none if it is not to be trusted."""
+        if not statement.manifest.gates:
+            return []
+        if commit is not None and statement.commit == commit:
+            placed = partial(baseline.check_subject, self._clone, statement, commit)
             audit = self._auditor.audit([statement], commit, placed)
-            if audit.passed and audit.signature.signer:
-                for run in statement.manifest.gates:
-                    yield Witnessed(
-                        replace(run, tested=weakest(run.tested, relation)),
-                        audit.signature.signer,
-                        statement.id,
-                    )
+        else:
+            audit = self._auditor.audit([statement], commit)
+        signer = audit.signature.signer
+        if not audit.passed or signer is None:
+            return []
+        return [
+            Witnessed(replace(run, tested=weakest(run.tested, relation)), signer, statement.id)
+            for run in statement.manifest.gates
+        ]

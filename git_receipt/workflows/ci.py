@@ -61,7 +61,7 @@ def verify(checkout: Checkout, publish: bool, warn: Callable[[str], None]) -> Ou
     clone, work = checkout.clone, checkout.work
     _fetch_receipts(checkout, warn)
     commits = request.commits_of(clone, work.revision)
-    verifier = Verifier(clone, work.policy)
+    verifier = Verifier(clone, work.policy, default=work.default)
     verdicts = verifier.commits(commits)
     report = verifier.report(verdicts)
     if not (publish and report.ok):

@@ -11,8 +11,10 @@ from git_receipt.errors import GitError, ReceiptError
 from git_receipt.git import transport
 from git_receipt.git.refs import ZERO
 from git_receipt.git.repo import Repo
+from git_receipt.policy.branch import Branch
 
 _BASE = "refs/receipt-ci/base"
+_DEFAULT = "refs/receipt-ci/default"
 
 
 class Job(NamedTuple):
@@ -26,6 +28,8 @@ class Job(NamedTuple):
     fork: str | None = None
     # Where the branch is, if `origin` is the fork.
     upstream: str = "origin"
+    # The default branch there, which says who is revoked. None leaves it to that repository's HEAD.
+    default: str | None = None
 
 
 def _push(head: str, before: str, branch: str | None, default: str) -> Job:
@@ -33,21 +37,27 @@ def _push(head: str, before: str, branch: str | None, default: str) -> Job:
         raise ReceiptError(
             "this push deletes a branch, so there is nothing to verify", "Skip the job for deletions."
         )
-    return (
-        Job(head, default, None if before == ZERO else before, True)
-        if branch == default
-        else Job(head, default)
-    )
+    if branch == default:
+        return Job(head, default, None if before == ZERO else before, landed=True, default=default)
+    return Job(head, default, default=default)
 
 
 def _github(env: Mapping[str, str]) -> Job:
     event: Any = msgspec.json.decode(Path(env["GITHUB_EVENT_PATH"]).read_bytes())
+    default = event.get("repository", {}).get("default_branch")
     if pull := event.get("pull_request"):
         head, base = pull["head"], pull["base"]
         forked = head["repo"] and head["repo"]["clone_url"] != base["repo"]["clone_url"]
-        return Job(head["sha"], base["ref"], fork=head["repo"]["clone_url"] if forked else None)
+        return Job(
+            head["sha"], base["ref"], fork=head["repo"]["clone_url"] if forked else None, default=default
+        )
     if group := event.get("merge_group"):
-        return Job(group["head_sha"], group["base_ref"].removeprefix("refs/heads/"), group["base_sha"])
+        return Job(
+            group["head_sha"],
+            group["base_ref"].removeprefix("refs/heads/"),
+            group["base_sha"],
+            default=default,
+        )
     branch = event["ref"].removeprefix("refs/heads/")
     return _push(event["after"], event["before"], branch, event["repository"]["default_branch"])
 
@@ -62,15 +72,18 @@ def _gitlab(env: Mapping[str, str]) -> Job:
             env["CI_DEFAULT_BRANCH"],
         )
     # The source's own commit is named apart only when the checkout is a synthetic merge.
-    job = Job(env.get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA") or env["CI_COMMIT_SHA"], target)
+    job = Job(
+        env.get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA") or env["CI_COMMIT_SHA"],
+        target,
+        default=env.get("CI_DEFAULT_BRANCH"),
+    )
     source, project = env["CI_MERGE_REQUEST_SOURCE_PROJECT_URL"], env["CI_MERGE_REQUEST_PROJECT_URL"]
     if source == project:
         return job
-    return (
-        job._replace(fork=f"{source}.git")
-        if env["CI_PROJECT_URL"] == project
-        else job._replace(upstream=f"{project}.git")
-    )
+    if env["CI_PROJECT_URL"] == project:
+        return job._replace(fork=f"{source}.git")
+    # The pipeline runs in the fork, so its variables name the fork's default branch.
+    return job._replace(upstream=f"{project}.git", default=None)
 
 
 def detect(env: Mapping[str, str]) -> Job:
@@ -96,6 +109,7 @@ def detect(env: Mapping[str, str]) -> Job:
 class Work(NamedTuple):
     revision: str
     policy: str
+    default: Branch
 
 
 def fetch(repo: Repo, job: Job) -> Work:
@@ -104,20 +118,22 @@ def fetch(repo: Repo, job: Job) -> Work:
     whole = ("--unshallow",) if repo.shallow else ()
     absent = [commit for commit in (job.head, job.since) if commit and (whole or not repo.resolve(commit))]
     base = f"refs/remotes/origin/{job.branch}" if job.upstream == "origin" else _BASE
-    branch = f"+refs/heads/{job.branch}:{base}"
+    source = f"refs/heads/{job.default}" if job.default else "HEAD"
+    branches = [f"+refs/heads/{job.branch}:{base}", f"+{source}:{_DEFAULT}"]
+    from_origin = [*absent, *branches] if job.upstream == "origin" else absent
     try:
-        transport.fetch(
-            repo, "origin", absent + [branch] * (job.upstream == "origin") or ["HEAD"], *whole, filtered=True
-        )
+        transport.fetch(repo, "origin", from_origin or ["HEAD"], *whole, filtered=True)
     except GitError as error:
         raise ReceiptError(
             error.cause, "The job needs read access, and a force-push must not have removed its commits."
         ) from error
     if job.upstream != "origin":
-        transport.fetch(repo, job.upstream, [branch])
+        transport.fetch(repo, job.upstream, branches)
     repo.shallow = False
+    default = Branch(job.default or "the default branch", repo.commit(_DEFAULT))
     if job.landed:
-        return Work(f"{job.since}..{job.head}", job.since) if job.since else Work(job.head, job.head)
+        revision = f"{job.since}..{job.head}" if job.since else job.head
+        return Work(revision, job.since or job.head, default)
     # A tag, or a new branch, can point at work that is on the base already.
     merged = repo.ask("merge-base", "--is-ancestor", job.head, base) is not None
-    return Work(job.head if merged else f"{job.since or base}..{job.head}", base)
+    return Work(job.head if merged else f"{job.since or base}..{job.head}", base, default)
