@@ -10,7 +10,7 @@ from world import POLICY
 
 @pytest.fixture
 def forgery(gated):
-    gated.sh("git receipt start; echo x >> a.txt; git receipt gate; git receipt stop")
+    gated.sh("git receipt start; echo x >> a.txt; git receipt stop")
     gated.commit()
     gated.push()
     return Forgery(gated)

@@ -67,7 +67,8 @@ def raw(rendered: Iterable[str], out: IO[bytes] | None = None) -> None:
 
 
 def lines(repo: Repo, rendered: Iterable[str]) -> None:
-    raw(_styled(repo, rendered))
+    """In one write, so that a reader who stops early, as `head` does, cannot change the exit status."""
+    raw(["\n".join(_styled(repo, rendered))])
 
 
 def paged(repo: Repo, rendered: Iterable[str]) -> None:
