@@ -9,6 +9,12 @@
     verbose: true
     minimum_pre_commit_version: 3.2.0
 
+- id: git-receipt-prepare-commit-msg
+  name: git-receipt (note what a squash or a cherry-pick is made from)
+  entry: git-receipt hook prepare-commit-msg
+  stages: [prepare-commit-msg]
+  <<: *always
+
 - id: git-receipt-post-commit
   name: git-receipt (seal)
   entry: git-receipt hook post-commit

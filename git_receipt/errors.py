@@ -33,3 +33,7 @@ class BadEvidence(Exception):
 
 class Unsigned(ReceiptError):
     """No signature could be had now. The evidence is kept, and `sign` can add one later."""
+
+
+class Refused(ReceiptError):
+    """A push must not go ahead, whatever receipt.enforce says."""

@@ -1,18 +1,21 @@
 #!/bin/sh
 # Runs git-receipt for a git hook. `git receipt init` copies it into the git directory.
-# Usage: git-hook.sh NAME THEIRS [ARGUMENTS...], where THEIRS is the hook that was there first, or -.
+# Usage: git-hook.sh NAME - [ARGUMENTS...]. It exits with 75 to refuse; callers ignore any other status.
+# The braces make the shell read all of it before it runs any, so a file that was cut short does nothing.
+{
 name=$1 theirs=$2
 shift 2
 program=@PROGRAM@
 
-input=
-case $name in pre-push | post-rewrite) input=$(cat) ;; esac
-with_input() {
-	if [ -n "$input" ]; then printf '%s\n' "$input" | "$@"; else "$@"; fi
-}
+# A block of release 0.1.0, in a file that is tracked or shared, leaves it to us to run the rest of that file.
+case $theirs in
+-) ;;
+*.husky/"$name") GIT_RECEIPT_THEIRS=1 exec sh -e "$theirs" "$@" ;;
+*) GIT_RECEIPT_THEIRS=1 exec "$theirs" "$@" ;;
+esac
 
-# What an agent staged in its turn, before a formatter in their hook can change it.
-if [ "$name" = pre-commit ] && [ -d "${0%/*}/agents" ]; then
+# What an agent staged in its turn, before a formatter in the user's hook can change it.
+note_staged() {
 	state=$(git rev-parse --git-path receipt)
 	for turn in "$state"/turns/*; do
 		if [ -f "$turn" ]; then
@@ -21,25 +24,56 @@ if [ "$name" = pre-commit ] && [ -d "${0%/*}/agents" ]; then
 		fi
 		break
 	done 2>/dev/null >"$state/staged-in-turn"
-fi
+}
 
-# Theirs goes first: if it refuses a push, no receipt leaves.
-status=0
-case $theirs in
--) ;;
-*.husky/"$name") with_input env GIT_RECEIPT_THEIRS=1 sh -e "$theirs" "$@" || status=$? ;;
-*) with_input env GIT_RECEIPT_THEIRS=1 "$theirs" "$@" || status=$? ;;
-esac
-case $name in pre-*) [ $status = 0 ] || exit $status ;; esac
+# Which commits a squash or a cherry-pick is made from. Git has forgotten by the time of post-commit.
+note_sources() {
+	dir=$(git rev-parse --git-dir)
+	if [ -d "$dir/rebase-merge" ] || [ -d "$dir/rebase-apply" ]; then return; fi
+	if [ -f "$dir/SQUASH_MSG" ]; then
+		sources=squash$(LC_ALL=C sed -n 's/^commit \([0-9a-f]\{40\}\).*/ \1/p' "$dir/SQUASH_MSG" | tr -d '\n')
+	elif [ -f "$dir/CHERRY_PICK_HEAD" ] || [ -d "$dir/reftable" ]; then
+		sources="pick $(git rev-parse -q --verify CHERRY_PICK_HEAD)" || return
+	else
+		return
+	fi
+	head=$(git rev-parse -q --verify HEAD) || head=0000000000000000000000000000000000000000
+	umask 077
+	mkdir -p "$dir/receipt" && echo "$head $sources" >>"$dir/receipt/made-from"
+}
+
+# Prints "OLD NEW REF" for each tracking ref that a push moves, or whose commit has receipts to send.
+# Git does not tell the old value, so this runs before the ref moves.
+moving_refs() {
+	while read -r _ new ref; do
+		case $new in *[!0]*) ;; *) continue ;; esac
+		case $ref in refs/remotes/*) ;; *) continue ;; esac
+		old=$(git rev-parse -q --verify "$ref") || old=0000000000000000000000000000000000000000
+		if [ "$old" != "$new" ] || [ -f "${0%/*}/unpublished/$new" ]; then echo "$old $new $ref"; fi
+	done
+}
 
 # Start Python only when it has something to do.
 case $name in
-pre-commit) [ -d "${0%/*}/stopped" ] || exit $status ;;
-post-commit) [ ! -d "$(git rev-parse --git-path rebase-merge)" ] || exit $status ;;
-post-rewrite) [ "$1" = rebase ] || exit $status ;;
+note-staged) [ ! -d "${0%/*}/agents" ] || note_staged; exit 0 ;;
+prepare-commit-msg) note_sources; exit 0 ;;
+pre-commit) [ -d "${0%/*}/stopped" ] || exit 0 ;;
+post-commit) [ ! -d "$(git rev-parse --git-path rebase-merge)" ] || exit 0 ;;
+post-rewrite) [ "$1" = rebase ] || exit 0 ;;
+reference-transaction)
+	[ -z "${GIT_RECEIPT_SYNCING-}" ] || exit 0
+	moved=${0%/*}/moving.$GIT_RECEIPT_GIT
+	if [ "$1" = prepared ]; then
+		refs=$(moving_refs)
+		[ -z "$refs" ] || echo "$refs" >"$moved"
+		exit 0
+	fi
+	[ -f "$moved" ] || exit 0
+	exec <"$moved"
+	rm -f "$moved"
+	[ "$1" = committed ] || exit 0
+	;;
 esac
-[ -x "$program" ] || program=$(command -v git-receipt) || exit $status
-
-# Only a refusal, under receipt.enforce, exits with 75. No other failure may stop git.
-with_input "$program" hook "$name" "$@"
-[ $? != 75 ] && exit $status
+[ -x "$program" ] || program=$(command -v git-receipt) || exit 0
+exec "$program" hook "$name" "$@"
+}

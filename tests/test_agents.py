@@ -286,8 +286,11 @@ def test_disclose_shows_first_and_needs_no_new_signature(world, ana):
     assert "MARK-command" in ana.says("git receipt disclose", 2)
     ana.sh("git receipt push")
     assert b"MARK" not in world.published()
-    assert "MARK-command" in ana.sh("git receipt disclose --yes > /dev/null; git receipt push --dry-run")
-    ana.sh("git receipt push")
+    ana.sh(
+        "git config receipt.remote ../absent.git; git receipt disclose --yes; git config --unset receipt.remote"
+    )
+    assert "MARK-command" in ana.sh("git receipt push --dry-run")
+    ana.sh("git receipt disclose --yes")
     assert [text in world.published() for text in (b"MARK-command", b"hunter22", b"MARK-prompt")] == [
         True,
         False,

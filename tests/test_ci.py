@@ -16,6 +16,7 @@ def checkout(world, ref, person="runner", url=None):
     job.sh(
         f"git remote add origin file://{url or world.origin}; git fetch -q --depth=1 origin {ref}; git checkout -q FETCH_HEAD"
     )
+    job.sh("git config receipt.ciWait 0")
     return job
 
 

@@ -5,6 +5,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from test_publishing import settle
 from world import ROOT, git_version, need
 
 LOG = '{ echo "$(basename "$0") $1"; cat; } >> ../theirs.log'
@@ -189,6 +190,7 @@ def test_the_real_pre_commit_framework(world):
     ana.sh("git push -qn origin one two")
     assert world.server.sh("git for-each-ref refs/receipts") == ""
     ana.sh("git push -q origin one two")
+    settle(ana)
     visitor = world.clone()
     visitor.passes("origin/two")
     assert visitor.fails("gates", "missing", "origin/one")["match"] == "exact"

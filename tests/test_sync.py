@@ -5,6 +5,7 @@ from contextlib import nullcontext
 
 import pytest
 from http_server import serving
+from test_publishing import settle
 
 REFS = "git for-each-ref --format='%(refname)'"
 
@@ -51,7 +52,7 @@ def test_dry_run_shows_exactly_what_would_go(world, ana):
     ana.sh(
         "git receipt start; git receipt mark a remark; echo x >> a.txt; git receipt stop; git commit -qam work"
     )
-    shown = ana.sh("git receipt push --dry-run")
+    shown = ana.sh("git receipt push --dry-run origin HEAD")
     assert world.server.sh(f"{REFS} refs/receipts refs/notes") == ""
     ana.push()
     blobs = world.server.sh(f"git ls-tree -r --object-only $({REFS} refs/receipts) artifacts").split()
@@ -87,12 +88,14 @@ def test_the_users_push_does_what_it_would_have(world, ana):
     ana.sh("git checkout -q --detach main")
     ana.record("c.txt", 1)
     ana.sh("git tag v2; git push -q --tags origin; git push -q origin :one")
+    settle(ana)
     visitor = world.clone()
     for name in ("v1", "v2", "origin/two"):
         visitor.passes(name)
     ana.sh("git checkout -q main")
     ana.record("a.txt", 9)
-    assert "sends refs/receipts itself" in ana.says("git push -q --mirror origin")
+    assert "refused" in ana.says("git push -q --mirror origin", 1)
+    ana.push()
     world.clone().passes()
 
 

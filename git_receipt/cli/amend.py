@@ -1,6 +1,7 @@
 import click
 
 from git_receipt.cli.output import say
+from git_receipt.cli.publishing import publish_if_pushed
 from git_receipt.cli.sealing import sealing
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
@@ -20,6 +21,7 @@ def command(rev: str) -> None:
         say(f"{commit[:7]} has nothing that its receipt does not cover.")
         return
     say(f"Signed for {plural(count, 'file')} of {commit[:7]} as `outside`. Its grade is at most partial.")
+    publish_if_pushed(repo)
     fresh = {
         run.result.name
         for r in sealer.clone.store.about(commit)

@@ -3,6 +3,7 @@ import sys
 import click
 
 from git_receipt.cli.output import say
+from git_receipt.cli.publishing import publish_if_pushed
 from git_receipt.cli.sealing import sealing
 from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
@@ -18,7 +19,7 @@ from git_receipt.store.writer import Writer
 @click.option("--only", type=click.Choice(["commands", "gate-output"]), help="By default, both.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 def command(rev: str, only: str | None, yes: bool) -> None:
-    """Show a commit's withheld commands and gate output, and add them to what a push publishes.
+    """Show a commit's withheld commands and gate output, and publish them with its receipts.
 
     The receipt has their digests already, so no new signature is needed.
     """
@@ -36,7 +37,8 @@ def command(rev: str, only: str | None, yes: bool) -> None:
         text = f"$ {content['command']}" if isinstance(content, dict) else f"gate output:\n{content}"
         for line in text.rstrip("\n").split("\n"):
             say(line)
-    if not yes and not (sys.stdin.isatty() and click.confirm("Publish all of that with the next push?")):
+    if not yes and not (sys.stdin.isatty() and click.confirm("Publish all of that?")):
         raise ReceiptError("nothing was disclosed", "Answer yes, or pass --yes.")
     Writer(clone.store).add([], disclosed={commit: found})
-    say(f"Disclosed {plural(len(found), 'item')}. Next: `git receipt push`.")
+    say(f"Disclosed {plural(len(found), 'item')}.")
+    publish_if_pushed(repo, [commit])

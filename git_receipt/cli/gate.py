@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from git_receipt.agents.commands import summarise
 from git_receipt.cli.output import say, warn
+from git_receipt.cli.publishing import publish_if_pushed
 from git_receipt.cli.sealing import announce, sealing
 from git_receipt.errors import ReceiptError
 from git_receipt.evidence.events import GateResult
@@ -101,4 +102,5 @@ def command(ctx: click.Context, name: str | None, if_any: bool) -> None:
         if not attached:
             warn("no session is open and the files differ from HEAD, so no receipt has this run")
     announce(clone, sealer.sealed, say)
+    publish_if_pushed(repo)
     ctx.exit(next((124 if code is None else code for code in codes if code != 0), 0))

@@ -5,6 +5,7 @@ from importlib import import_module
 import click
 
 from git_receipt.cli.output import complain, explained
+from git_receipt.errors import Refused
 from git_receipt.git.repo import Repo
 from git_receipt.record.session import note_failure
 
@@ -14,6 +15,9 @@ _MODULES = {
     "post-commit": "post_commit",
     "post-rewrite": "post_commit",
     "pre-push": "pre_push",
+    "reference-transaction": "reference_transaction",
+    "follow-push": "follow_push",
+    "prepare-commit-msg": "prepare_commit_msg",
     "commit-msg": "commit_msg",
 }
 
@@ -27,6 +31,9 @@ def command(name: str, args: tuple[str, ...]) -> None:
     try:
         repo = Repo.discover()
         fine = import_module(f"git_receipt.cli.hooks.{_MODULES[name]}").run(repo, args)
+    except Refused as refusal:
+        complain(refusal)
+        sys.exit(REFUSED)
     except Exception as error:
         # Whatever went wrong, git goes on; `status` and the session's chain show it.
         complain(error)

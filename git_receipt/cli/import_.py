@@ -4,6 +4,7 @@ import click
 
 from git_receipt.agents import ingest, known, logs
 from git_receipt.cli.output import say, warn
+from git_receipt.cli.publishing import publish_if_pushed
 from git_receipt.cli.sealing import sealing
 from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
@@ -45,3 +46,4 @@ def command(file: Path) -> None:
         f"Added {plural(count, 'event')} from {log.adapter.name} to {where}."
         + f" Gaps: {', '.join(gaps)}." * bool(gaps)
     )
+    publish_if_pushed(repo)

@@ -6,7 +6,8 @@ from git_receipt.git.reflog import Reflog
 from git_receipt.git.repo import NOBODY, Repo
 from git_receipt.policy import edit, recording
 from git_receipt.policy.model import FILE, Signer
-from git_receipt.record import git_hooks, progress
+from git_receipt.record import progress
+from git_receipt.record.git_hooks import setup
 from git_receipt.signing import signer
 
 
@@ -19,7 +20,7 @@ def set_up(repo: Repo, hooks: bool = True) -> None:
         say("Your identity is known after your first `git receipt sign`; run `git receipt init` again then.")
     progress.begin(repo, Reflog(repo, count=8).place)
     if hooks:
-        say(f"Git hooks are in {git_hooks.install(repo)}.")
+        say(f"Git hooks are in {setup.install(repo)}.")
 
 
 def _enrol(repo: Repo, signer: Signer) -> None:

@@ -1,8 +1,6 @@
 """Sealing, as the commands report it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from git_receipt.cli.output import explained, warn
 from git_receipt.errors import BadEvidence, ReceiptError
@@ -10,34 +8,12 @@ from git_receipt.evidence.receipt import Receipt
 from git_receipt.git.reflog import Reflog
 from git_receipt.match.clone import Clone
 from git_receipt.record import progress
-from git_receipt.record.session import Session, worktree_dir
+from git_receipt.record.session import Session
 from git_receipt.report import sealed
 from git_receipt.verify.patch import left_out
-
-if TYPE_CHECKING:
-    from git_receipt.record.sealing.sealer import Sealer
+from git_receipt.workflows.sealing import sealing as sealing
 
 _LINES = 5
-
-
-@contextmanager
-def sealing(
-    clone: Clone, tips: Sequence[str] = (), pushed: Sequence[str] = (), again: Sequence[str] = ()
-) -> Iterator["Sealer"]:
-    """Takes in what agents have done, seals, and ends an automatic session that has nothing left to do."""
-    from git_receipt.record.sealing import catch_up
-
-    repo = clone.repo
-    if not (worktree_dir(repo) / "spool").exists():
-        with catch_up.sealing(clone, tips, pushed, again) as sealer:
-            yield sealer
-        return
-    from git_receipt.agents import automatic
-
-    automatic.drain(repo)
-    with catch_up.sealing(clone, tips, pushed, again) as sealer:
-        yield sealer
-        automatic.wind_up(sealer)
 
 
 def announce(clone: Clone, receipts: list[Receipt], write: Callable[[str], None]) -> None:

@@ -2,6 +2,7 @@ import click
 
 from git_receipt.cli import signing
 from git_receipt.cli.output import say
+from git_receipt.cli.publishing import publish_if_pushed
 from git_receipt.cli.sealing import before_reading
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
@@ -47,4 +48,5 @@ def command(
         say("No receipt of yours there lacks a signature.")
         return
     made = signing.sign(clone.store, receipts, how, identity_token, trust_config, yes)
-    say(f"Signed {plural(len(made), 'receipt')}. Next: `git receipt push`.")
+    say(f"Signed {plural(len(made), 'receipt')}.")
+    publish_if_pushed(repo, commits)

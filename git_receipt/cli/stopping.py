@@ -4,6 +4,7 @@ from collections import Counter
 
 from git_receipt.agents import logs
 from git_receipt.cli.output import complain, say, warn
+from git_receipt.cli.publishing import publish_if_pushed
 from git_receipt.cli.sealing import announce, sealing
 from git_receipt.errors import ReceiptError
 from git_receipt.evidence import canonical
@@ -60,6 +61,7 @@ def stop(repo: Repo, scan: Scan, run_gates: bool) -> None:
     else:
         outcome = "Its work is committed." if session.tally.commit else "It changed nothing."
         say(f"Stopped session {session.id[:8]}. {outcome}")
+    publish_if_pushed(repo)
 
 
 def _gates(clone: Clone, session: Session, snapshot: Snapshot) -> Snapshot:

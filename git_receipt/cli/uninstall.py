@@ -5,7 +5,7 @@ import click
 from git_receipt.agents import known, settings
 from git_receipt.cli.output import say
 from git_receipt.git.repo import Repo
-from git_receipt.record import git_hooks
+from git_receipt.record.git_hooks import setup
 from git_receipt.record.session import worktree_dir
 
 
@@ -18,6 +18,6 @@ def command(agents: tuple[str, ...]) -> None:
         if settings.uninstall(repo, known.ADAPTERS[name]):
             say(f"{name} is no longer recorded here.")
     if not agents:
-        git_hooks.uninstall(repo)
+        setup.uninstall(repo)
         shutil.rmtree(worktree_dir(repo) / "spool", ignore_errors=True)
         say("The hooks are out. Receipts, the policy and your key stay.")

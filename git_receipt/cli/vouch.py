@@ -1,6 +1,7 @@
 import click
 
 from git_receipt.cli.output import say
+from git_receipt.cli.publishing import publish_if_pushed
 from git_receipt.cli.sealing import sealing
 from git_receipt.cli.signing import sign_waiting
 from git_receipt.git.repo import Repo
@@ -23,4 +24,4 @@ def command(rev: str) -> None:
             vouch(sealer, commit)
             say(f"Vouched for {commit[:7]} {clone.objects.commit(commit).title[:64]}")
     sign_waiting(clone.store, commits[-1:])
-    say("Next: `git receipt push`.")
+    publish_if_pushed(clone.repo, commits)

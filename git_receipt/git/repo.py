@@ -78,6 +78,8 @@ class Repo:
         self.offline = False
         # For remotes, where nobody is waiting on purpose.
         self.timeout: float | None = None
+        # Whether a remote may ask for a password.
+        self.prompts = True
         # How long another git-receipt may have held the recorder's lock before this one gives up.
         self.lock_seconds = 60
         self._env = outer_environment() | {

@@ -20,9 +20,20 @@ _RACES = (
     "incorrect old value",
     "reference already exists",
 )
+# Tells the reference-transaction hook that these refs are not the user's push.
+_SYNCING = {"GIT_RECEIPT_SYNCING": "1"}
+_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
+
+
+def run(repo: Repo, *args: str) -> tuple[int, bytes, str]:
+    """The status, output and errors of a git command that contacts a remote, within the repository's timeout."""
+    env = _SYNCING if repo.prompts else _SYNCING | _NO_PROMPTS
+    # In a session of its own, ssh finds no terminal to ask on.
+    return repo.start(*args, env=env, detached=not repo.prompts).finish(timeout=repo.timeout)
 
 
 def without_credentials(text: str) -> str:
+    """The text with no user name or password in its URLs."""
     return re.sub(r"://[^/\s]*@", "://", text)
 
 
@@ -33,11 +44,12 @@ def _failure(verb: str, remote: str, err: str) -> GitError:
 
 
 def fetch(repo: Repo, remote: str, refspecs: Sequence[str], *options: str, filtered: bool = False) -> None:
+    """Fetches just these refspecs, whatever the user's defaults are."""
     # A partial clone's filter would leave out the very blobs that are the evidence.
     unfiltered = () if filtered else ("--no-filter",)
-    code, _, err = repo.start(
-        *_FETCH.split(), "--no-prune", "--no-prune-tags", *unfiltered, *options, "--", remote, *refspecs
-    ).finish(timeout=repo.timeout)
+    code, _, err = run(
+        repo, *_FETCH.split(), "--no-prune", "--no-prune-tags", *unfiltered, *options, "--", remote, *refspecs
+    )
     if code:
         raise _failure("fetch from", remote, err)
 
@@ -45,24 +57,29 @@ def fetch(repo: Repo, remote: str, refspecs: Sequence[str], *options: str, filte
 def push(repo: Repo, remote: str, refspecs: Sequence[str], *options: str) -> dict[str, str]:
     """Returns the reason for each ref that the remote did not take."""
     args = ("-c", f"remote.{remote}.mirror=false") if remote in repo.remotes else ()
-    code, out, err = repo.start(*args, *_PUSH.split(), *options, "--", remote, *refspecs).finish(
-        timeout=repo.timeout
-    )
+    code, out, err = run(repo, *args, *_PUSH.split(), *options, "--", remote, *refspecs)
     rows = [line.split("\t") for line in os.fsdecode(out).splitlines() if line.startswith("!\t")]
     if code and not rows:
         raise _failure("push to", remote, err)
     return {row[1].partition(":")[2]: row[2] for row in rows}
 
 
+def advertised(repo: Repo, remote: str) -> dict[str, str]:
+    """Every ref that the remote shows, with its object. A tag also comes peeled, as `NAME^{}`."""
+    code, out, err = run(repo, "ls-remote", "--", remote)
+    if code:
+        raise _failure("reach", remote, err)
+    return {ref: tip for tip, ref in re.findall(r"(?m)^(\w+)\t(.+)$", os.fsdecode(out))}
+
+
 def lost_race(reason: str) -> bool:
+    """Whether a push was refused only because another came first."""
     return any(sign in reason for sign in _RACES)
 
 
 def default_branch(repo: Repo, remote: str) -> tuple[str | None, list[str]]:
     """The branch that the remote's HEAD names, and all of its branches."""
-    code, out, err = repo.start("ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*").finish(
-        timeout=repo.timeout
-    )
+    code, out, err = run(repo, "ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*")
     if code:
         raise _failure("reach", remote, err)
     text = os.fsdecode(out)

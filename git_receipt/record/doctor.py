@@ -1,6 +1,5 @@
 """Looks for faults in the set-up, and names the fix for each."""
 
-import os
 import shlex
 import time
 from collections.abc import Callable, Iterator
@@ -11,7 +10,8 @@ from git_receipt.git.repo import Repo
 from git_receipt.policy import recording
 from git_receipt.policy.edit import trust_command
 from git_receipt.policy.model import FILE
-from git_receipt.record import damage, git_hooks, status
+from git_receipt.record import damage, status
+from git_receipt.record.git_hooks import health
 from git_receipt.signing import keys, signer
 
 
@@ -28,17 +28,8 @@ class Checkup(Output, frozen=True):
 
 
 def _hooks(repo: Repo) -> Iterator[Finding]:
-    dead = git_hooks.dead(repo)
-    if dead and git_hooks.through_framework(repo):
-        yield Finding("hooks", True, "the pre-commit framework runs them")
-    elif dead:
-        husky = git_hooks.folder(repo).name == ".husky" and not (git_hooks.folder(repo) / "_").is_dir()
-        fix = "Run `npx husky`, then `git receipt init`." if husky else "Run `git receipt init`."
-        yield Finding("hooks", False, f"these would not run git-receipt: {', '.join(dead)}", fix)
-    elif not os.access(program := git_hooks.installed_program(repo), os.X_OK):
-        yield Finding("hooks", False, f"they name {program}, which is gone", "Run `git receipt init`.")
-    else:
-        yield Finding("hooks", True, "installed")
+    ok, detail = health.examine(repo)
+    yield Finding("hooks", ok, detail, None if ok else "Run `git receipt init`.")
 
 
 def _signer(repo: Repo) -> Iterator[Finding]:

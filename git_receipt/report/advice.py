@@ -65,13 +65,13 @@ _UNMET = {
     ),
     "require_vouch": (
         "The policy requires a vouch from someone other than the signer.",
-        "A reviewer runs `git receipt vouch BASE..BRANCH`, then `git receipt push`.",
+        "A reviewer runs `git receipt vouch BASE..BRANCH`.",
     ),
 }
 _STEPS = {
     "altered-block": "Do not trust that block. `git receipt show --format block` gives the true one.",
     "altered-export": "Do not trust that copy of the patch. Read the change with `git show`.",
-    "unsigned": "Its author runs `git receipt sign` once it is committed, then `git receipt push`.",
+    "unsigned": "Its author runs `git receipt sign` once it is committed.",
     "revoked": "Review the change. If it is good, a trusted signer runs `git receipt vouch` on it.",
     "retired": "Sign for it with a current key: `git receipt vouch`.",
     "unknown-version": "Upgrade git-receipt.",

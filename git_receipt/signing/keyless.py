@@ -15,7 +15,7 @@ from git_receipt.errors import ReceiptError, Unsigned
 from git_receipt.evidence import canonical
 from git_receipt.signing import ambient
 
-LATER = "The evidence is kept. Run `git receipt sign`, then `git receipt push`."
+LATER = "The evidence is kept. Run `git receipt sign`."
 
 
 @contextmanager

@@ -22,6 +22,12 @@ VOUCHES = "vouches"
 BUNDLES = (COMMITS, VOUCHES)
 
 
+def holds_receipts(ref: str) -> bool:
+    """Whether a ref of that name, here or on a remote, is one of git-receipt's."""
+    fetched_notes = ref.startswith(FETCHED_NOTES) and ref.endswith("/receipts")
+    return ref == NOTES or fetched_notes or ref.startswith((RECEIPTS, SPARE))
+
+
 def _fan_out(name: str) -> str:
     # One level: a server walks every tree of the old tip at each push.
     return f"{name[:2]}/{name[2:]}"

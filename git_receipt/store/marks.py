@@ -22,9 +22,13 @@ class Marks:
         for commit in commits:
             (self._folder(repo) / commit).unlink(missing_ok=True)
 
+    def all(self, repo: Repo) -> list[str]:
+        """Every marked commit, on whichever branch."""
+        return files.names(self._folder(repo))
+
     def under(self, repo: Repo, tips: Iterable[str]) -> list[str]:
         """Those in the history of `tips`."""
-        return reachable(repo, files.names(self._folder(repo)), tips)
+        return reachable(repo, self.all(repo), tips)
 
 
 UNPUBLISHED = Marks("unpublished")

@@ -95,6 +95,11 @@ class Sync:
                     lines.setdefault(commit, []).append(receipt.raw)
         return Outgoing(list(receipts), lines, disclosed)
 
+    def has_receipt_for(self, commit: str) -> bool:
+        """Whether the remote, when last seen, held a statement about that commit."""
+        there = self.store.roots_under(self.logs)
+        return any(self.store.holds(there, receipt) for receipt in self.store.about(commit))
+
     def _forgotten(self, receipt: Receipt) -> bool:
         paths = [
             layout.forgotten_path(name) for name in (receipt.id, *(s.id for s in receipt.manifest.sessions))
@@ -110,7 +115,9 @@ class Sync:
             self.notes not in self.store.refs or not all(map(self.store.sealed_here, receipts))
         )
 
-    def publish(self, commits: list[str], with_notes: bool = True, accept: Accept = bool) -> list[Receipt]:
+    def publish(self, commits: list[str], accept: Accept = bool) -> list[Receipt]:
+        """Sends what the remote lacks for these commits, racing other pushers, and returns the receipts sent."""
+        with_notes = True
         sent: list[Receipt] = []
         for attempt in refs.attempts(f"{transport.without_credentials(self.remote)}", tries=80):
             if attempt or (not self.fetched and self._stale(commits)):

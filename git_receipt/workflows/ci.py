@@ -23,7 +23,7 @@ from git_receipt.store.sync import Sync
 from git_receipt.verify import request
 from git_receipt.verify.result import Report
 from git_receipt.verify.verifier import Verifier
-from git_receipt.workflows import ci_job
+from git_receipt.workflows import arrival, ci_job
 from git_receipt.workflows.ci_job import Job, Work
 
 RunGates = Callable[[Session, Policy, Mapping[str, Gate], Snapshot], Iterable[tuple[GateResult, Snapshot]]]
@@ -37,6 +37,8 @@ class Checkout(NamedTuple):
     work: Work
     policy: Policy
     origin: Sync
+    # Until when receipts may still be on their way.
+    wait_until: float
 
 
 class Outcome(NamedTuple):
@@ -53,7 +55,8 @@ def prepare(repo: Repo, env: Mapping[str, str]) -> Checkout:
     work = ci_job.fetch(repo, job)
     clone = Clone(repo)
     policy = Policies(clone.trees, clone.history, work.policy).current.policy
-    return Checkout(clone, job, work, policy, Sync(clone.store, remotes.for_receipts(repo, "origin")))
+    origin = Sync(clone.store, remotes.for_receipts(repo, "origin"))
+    return Checkout(clone, job, work, policy, origin, arrival.deadline(clone, job.head, env))
 
 
 def verify(checkout: Checkout, publish: bool, warn: Callable[[str], None]) -> Outcome:
@@ -61,9 +64,12 @@ def verify(checkout: Checkout, publish: bool, warn: Callable[[str], None]) -> Ou
     clone, work = checkout.clone, checkout.work
     _fetch_receipts(checkout, warn)
     commits = request.commits_of(clone, work.revision)
-    verifier = Verifier(clone, work.policy, default=work.default)
-    verdicts = verifier.commits(commits)
-    report = verifier.report(verdicts)
+    while True:
+        verifier = Verifier(clone, work.policy, default=work.default)
+        verdicts = verifier.commits(commits)
+        report = verifier.report(verdicts)
+        if not arrival.more_came(clone, report, checkout.wait_until, lambda: _fetch_receipts(checkout, warn)):
+            break
     if not (publish and report.ok):
         return Outcome(report, None)
     subjects = [*commits, *(r.commit for verdict in verdicts for r in verdict.cover.receipts if r.commit)]
