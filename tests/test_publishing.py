@@ -60,7 +60,7 @@ def test_of_two_push_urls_only_the_one_that_accepts_gets_receipts(world, ana):
 
 def test_a_fetch_publishes_nothing(world, ana):
     ana.record("a.txt", 1)
-    ana.sh("git -c core.hooksPath=/dev/null -c hook.receipt-pre-push.enabled=false branch push")
+    ana.sh("git branch push")
     world.server.sh(f"git fetch -q {ana.path} push:push")
     ana.sh("git fetch -q origin push")
     assert world.server.sh(RECEIPT_REFS) == ""
@@ -75,11 +75,20 @@ def test_a_push_for_review_is_found_under_the_ref_that_the_server_gives_it(world
     assert noted(world) == [commit]
 
 
-def test_a_commit_that_no_hook_saw_is_sealed_at_a_push_without_pre_push(world, ana):
+def test_a_failure_to_seal_holds_back_no_earlier_receipt(world, ana):
+    commit = ana.record("a.txt", 1)
+    ana.sh(f"rm .git/receipt/lock; mkdir .git/receipt/lock; git push -q file://{world.origin} main")
+    settle(ana)
+    assert noted(world) == [commit]
+
+
+@pytest.mark.parametrize("branch", ["work", "main"])
+def test_a_commit_that_no_hook_saw_is_sealed_at_a_push_without_pre_push(world, ana, branch):
     ana.record("a.txt", 1)
-    ana.sh("git push -q --no-verify origin $(git commit-tree -p HEAD^ -m new HEAD^{tree}):refs/heads/work")
+    commit = ana.sh("git commit-tree -p HEAD^ -m new HEAD^{tree}")
+    ana.sh(f"git push -q --no-verify origin {commit}:refs/heads/{branch}")
     visitor = world.clone()
-    assert visitor.passes("origin/work")["match"] == "exact"
+    assert visitor.passes(commit)["match"] == "exact"
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,16 @@
 """Sends receipts to a remote, for commits that it has accepted and for no others."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple, Protocol
 
-from git_receipt.errors import ReceiptError
+from git_receipt.errors import BadEvidence, ReceiptError
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.git import tracking, transport
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
 from git_receipt.record.git_hooks import setup
+from git_receipt.record.session import note_failure
 from git_receipt.store import layout, marks, notes, offered, remotes
 from git_receipt.store.sync import Sync
 from git_receipt.workflows.sealing import sealing
@@ -42,10 +44,16 @@ class Console(Protocol):
 def seal(
     clone: Clone, console: Console, tips: list[str], refs: Sequence[str], again: Sequence[str] = ()
 ) -> None:
-    """Seals what is new under `tips`, which the local `refs` name."""
-    with sealing(clone, tips, refs, again) as sealer:
-        pass
-    console.sealed(clone, sealer.sealed)
+    """Seals what is new under `tips`, which the local `refs` name. A failure holds back no earlier receipt."""
+    try:
+        with sealing(clone, tips, refs, again) as sealer:
+            pass
+    except (ReceiptError, BadEvidence, OSError) as error:
+        console.failed(error)
+        with suppress(OSError):
+            note_failure(clone.repo, f"cannot seal before publishing: {error}")
+    else:
+        console.sealed(clone, sealer.sealed)
 
 
 def tips_on(clone: Clone, server: str, last_seen: dict[str, str]) -> list[str]:
