@@ -57,7 +57,7 @@ def test_a_damaged_session_goes_on_with_a_gap(ana, damage):
     )
     ana.sh("git receipt status; git receipt mark after")
     ana.plain("a.txt", 1)
-    assert "recorder-failed" in ana.passes()["coverage"]["reasons"]
+    assert {"recorder-failed", "state-damaged"} & set(ana.passes()["coverage"]["reasons"])
     ana.push()
     ana.world.clone().passes("HEAD~2..")
 

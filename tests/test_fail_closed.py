@@ -75,11 +75,11 @@ def test_no_signature(forgery):
 
 
 def test_an_unknown_schema_version(forgery):
-    forgery.manifest["versions"]["format"] = 2
+    forgery.manifest["versions"]["format"] = 3
     clone = forgery.store()
     clone.fails("schema", "unknown-version", "--offline")
     assert "Upgrade" in clone.sh("git receipt verify --offline", 1)
-    forgery.manifest["versions"]["format"] = 1
+    forgery.manifest["versions"]["format"] = 2
     forgery.statement["predicateType"] = "https://slsa.dev/provenance/v1"
     forgery.store().fails("schema", "unknown-version", "--offline")
 

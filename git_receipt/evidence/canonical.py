@@ -20,8 +20,12 @@ Integer = Annotated[int, msgspec.Meta(ge=-(2**53 - 1), le=2**53 - 1)]
 Text = Annotated[str, msgspec.Meta(max_length=limits.TEXT_CHARACTERS)]
 
 
-class Data(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A document whose fields are an allow-list: nothing else is written, or accepted."""
+class Data(msgspec.Struct, frozen=True):
+    """A document whose fields are an allow-list: nothing else is written. A reader passes over other fields."""
+
+
+class Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A document in which an unknown field is an error, as a typo in a policy must be."""
 
 
 class Output(msgspec.Struct, frozen=True):
@@ -45,11 +49,20 @@ def parse(raw: bytes, kind: type[T], what: str) -> T:
         raise BadEvidence("malformed", f"{what} is malformed: {error}") from error
 
 
-def parse_plain(raw: bytes, kind: type[T], what: str) -> T:
+def parse_plain(raw: bytes, kind: type[T], what: str, extensible: bool = False) -> T:
+    """Parses a document that must be in canonical form. If `extensible`, it may have fields that `kind` lacks."""
     value = parse(raw, kind, what)
-    if encode_plain(value) != raw:
+    if encode_plain(value) != raw and not (extensible and is_canonical(raw)):
         raise not_canonical(what)
     return value
+
+
+def is_canonical(raw: bytes) -> bool:
+    """Whether these bytes are JSON in RFC 8785 form, whatever fields they have."""
+    try:
+        return encode(msgspec.json.decode(raw)) == raw
+    except (ValueError, RecursionError):
+        return False
 
 
 def not_canonical(what: str) -> BadEvidence:

@@ -1,7 +1,7 @@
 """The hash chain of a session, and the segments that it is stored in."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 
@@ -11,27 +11,29 @@ from git_receipt.evidence.canonical import (
     Data,
     Digest,
     SessionId,
+    Strict,
     Time,
     digest,
     encode_plain,
+    is_canonical,
     not_canonical,
     parse,
     parse_plain,
 )
-from git_receipt.evidence.events import PAYLOADS, Payload, Source
+from git_receipt.evidence.events import PAYLOADS, GateResult, Payload, SessionStart, Unknown
 
 
 class Event(Data, frozen=True):
     session_id: SessionId
     sequence: Count
     type: str
-    source: Source
+    source: Annotated[str, msgspec.Meta(pattern="^[a-z][a-z0-9-]{0,39}$")]
     payload_sha256: Digest
     previous_event_sha256: Digest | None
     captured_at: Time
 
 
-class Line(Data, frozen=True):
+class Line(Strict, frozen=True):
     # Raw, so that hashes are taken over the stored bytes.
     event: msgspec.Raw
     payload: msgspec.Raw
@@ -56,7 +58,7 @@ class Entry(NamedTuple):
         return Head(self.event.sequence + 1, self.sha256)
 
 
-def extend(head: Head, session: str, source: Source, payload: Payload, at: str) -> tuple[bytes, Head]:
+def extend(head: Head, session: str, source: str, payload: Payload, at: str) -> tuple[bytes, Head]:
     """The line that follows `head`, and the new head."""
     body = encode_plain(payload)
     event = encode_plain(Event(session, head.count, payload.TYPE, source, digest(body), head.sha256, at))
@@ -67,17 +69,29 @@ def _line(event: bytes, payload: bytes) -> bytes:
     return b'{"event":%b,"payload":%b}' % (event, payload)
 
 
-def read_line(raw: bytes) -> Entry:
+def read_line(raw: bytes, extensible: bool = True) -> Entry:
+    """One event, checked against its own digest. Format 1 is not `extensible`: it has no unknown type or field."""
     line = parse(raw, Line, "an event")
     envelope, body = bytes(line.event), bytes(line.payload)
     if _line(envelope, body) != raw:
         raise not_canonical("an event")
-    event = parse_plain(envelope, Event, "an event")
+    event = parse_plain(envelope, Event, "an event", extensible)
     if digest(body) != event.payload_sha256:
         raise BadEvidence("broken-chain", f"the payload of event {event.sequence} was altered")
-    if event.type not in PAYLOADS:
-        raise BadEvidence("malformed", f"event {event.sequence} has the unknown type {event.type!r}")
-    return Entry(event, parse_plain(body, PAYLOADS[event.type], "an event's payload"), digest(envelope))
+    return Entry(event, _payload(event, body, extensible), digest(envelope))
+
+
+def _payload(event: Event, body: bytes, extensible: bool) -> Payload:
+    kind = PAYLOADS.get(event.type)
+    try:
+        if kind is None:
+            raise BadEvidence("malformed", f"event {event.sequence} has the unknown type {event.type!r}")
+        return parse_plain(body, kind, "an event's payload", extensible)
+    except BadEvidence:
+        # A later release may add a type, or a value to a list. The two types that verdicts rest on must be read.
+        if extensible and kind not in (SessionStart, GateResult) and is_canonical(body):
+            return Unknown()
+        raise
 
 
 def segment(previous: str | None, lines: Sequence[bytes]) -> bytes:
@@ -85,17 +99,17 @@ def segment(previous: str | None, lines: Sequence[bytes]) -> bytes:
 
 
 def previous_segment(raw: bytes) -> str | None:
-    return parse_plain(raw[: raw.find(b"\n")], Header, "a segment's header").previous_segment
+    return parse_plain(raw[: raw.find(b"\n")], Header, "a segment's header", extensible=True).previous_segment
 
 
-def read_segment(raw: bytes, session: str, head: Head) -> Iterator[Entry]:
+def read_segment(raw: bytes, session: str, head: Head, extensible: bool = True) -> Iterator[Entry]:
     """The segment's events, each checked to follow on from `head`."""
     count, last = head.count, head.sha256
     lines = raw.split(b"\n")
     if lines[-1] or len(lines) < 3:
         raise BadEvidence("broken-chain", "a segment is cut short")
     for line in lines[1:-1]:
-        entry = read_line(line)
+        entry = read_line(line, extensible)
         event = entry.event
         if event.session_id != session:
             raise BadEvidence("broken-chain", f"event {event.sequence} is of another session")

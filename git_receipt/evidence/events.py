@@ -69,6 +69,7 @@ class Outside(Payload, frozen=True):
 
 GapReason = Literal[
     "recorder-failed",
+    "state-damaged",
     "not-snapshotted",
     "submodule-edited",
     "no-reflog",
@@ -214,3 +215,9 @@ Agent = Literal["claude", "codex", "gemini", "copilot"]
 AGENTS: tuple[Agent, ...] = get_args(Agent)
 Source = Literal["recorder", "user", "git", "watcher", Agent]
 PAYLOADS: dict[str, type[Payload]] = {kind.TYPE: kind for kind in Payload.__subclasses__()}
+
+
+class Unknown(Payload, frozen=True):
+    """What a reader makes of an event from a later release. It is never written."""
+
+    TYPE = "unknown"

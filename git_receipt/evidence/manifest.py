@@ -3,14 +3,17 @@
 from typing import Annotated, Any, Literal, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from git_receipt.errors import BadEvidence
 from git_receipt.evidence import canonical
+from git_receipt.evidence.baseline import Baseline
 from git_receipt.evidence.canonical import Count, Data, Digest, ObjectId, SessionId, Text, Time
-from git_receipt.evidence.events import GateResult, Tokens
+from git_receipt.evidence.events import PAYLOADS, GateResult, Tokens
+from git_receipt.evidence.patch import Change, Patch
 
-FORMAT = 1
-PREDICATE_TYPE = "urn:git-receipt:manifest:v1"
+FORMAT: Literal[2] = 2
+PREDICATE_TYPES = {number: f"urn:git-receipt:manifest:v{number}" for number in (1, 2)}
 
 # An addendum has no patch: it adds later gate runs, or the end of a session, to a commit.
 Kind = Literal["change", "addendum", "vouch"]
@@ -98,7 +101,7 @@ class Repository(Data, frozen=True):
 
 
 class Versions(Data, frozen=True):
-    format: Literal[1]
+    format: Literal[1, 2]
     recorder: Text
 
 
@@ -122,6 +125,13 @@ class Manifest(Data, frozen=True):
     artifacts: tuple[Artifact, ...]
     coverage: Coverage
     cost: Cost
+    # From format 2: the fields and event types that a reader must know, or else refuse the receipt.
+    critical: tuple[Text, ...] | msgspec.UnsetType = msgspec.UNSET
+
+    @property
+    def extensible(self) -> bool:
+        """Whether its documents may hold fields and event types that this release does not know."""
+        return self.versions.format > 1
 
 
 class SubjectDigest(Data, frozen=True):
@@ -153,7 +163,13 @@ class Statement(Data, frozen=True, rename={"type": "_type", "predicate_type": "p
 
     @classmethod
     def of(cls, subject: Subject, manifest: Manifest) -> Self:
-        return cls("https://in-toto.io/Statement/v1", (subject,), PREDICATE_TYPE, manifest)
+        return cls(
+            "https://in-toto.io/Statement/v1", (subject,), PREDICATE_TYPES[manifest.versions.format], manifest
+        )
+
+
+# The documents whose fields `critical` can name.
+_DOCUMENTS = (Manifest, GateRun, Patch, Change, Baseline)
 
 
 class _Outline(msgspec.Struct, rename="camel"):
@@ -162,26 +178,38 @@ class _Outline(msgspec.Struct, rename="camel"):
 
 
 def read_statement(raw: bytes) -> Statement:
+    """Parses a signed payload of any format that this release knows."""
     try:
         statement = canonical.parse(raw, Statement, "the manifest")
     except BadEvidence:
         outline = canonical.parse(raw, _Outline, "the manifest")
-        versions = outline.predicate.get("versions")
-        _check_version(
-            outline.predicate_type, versions.get("format") if isinstance(versions, dict) else FORMAT
-        )
+        if isinstance(versions := outline.predicate.get("versions"), dict):
+            _check_format(outline.predicate_type, versions.get("format"))
+        elif outline.predicate_type not in PREDICATE_TYPES.values():
+            _check_format(outline.predicate_type, None)
         raise
-    _check_version(statement.predicate_type, FORMAT)
-    # Only a price needs RFC 8785's rule for floats.
-    cost = statement.predicate.cost
-    encode = canonical.encode_plain if cost.usd is None and not cost.models else canonical.encode
-    if encode(statement) != raw:
+    manifest = statement.predicate
+    _check_format(statement.predicate_type, manifest.versions.format)
+    if encode(statement) != raw and not (manifest.extensible and canonical.is_canonical(raw)):
         raise canonical.not_canonical("the manifest")
-    for stamp in (statement.predicate.sealed_at, *(run.at for run in statement.predicate.gates)):
+    for name in manifest.critical or ():
+        if name not in PAYLOADS and not any(name in kind.__struct_fields__ for kind in _DOCUMENTS):
+            raise BadEvidence("unknown-version", f"it cannot be judged without knowing {name!r:.80}")
+    for stamp in (manifest.sealed_at, *(run.at for run in manifest.gates)):
         canonical.seconds(stamp)
     return statement
 
 
-def _check_version(predicate_type: str, number: object) -> None:
-    if predicate_type != PREDICATE_TYPE or number != FORMAT:
+def encode(statement: Statement) -> bytes:
+    """The bytes that get signed."""
+    # Only a price other than zero needs RFC 8785's rule for floats, which is twenty times as slow.
+    cost = statement.predicate.cost
+    if cost.models or cost.usd:
+        return canonical.encode(statement)
+    plain = replace(statement.predicate, cost=replace(cost, usd=None if cost.usd is None else 0))
+    return canonical.encode_plain(replace(statement, predicate=plain))
+
+
+def _check_format(predicate_type: str, number: object) -> None:
+    if (number, predicate_type) not in list(PREDICATE_TYPES.items()):
         raise BadEvidence("unknown-version", f"it is format {number!r:.20} of {predicate_type!r:.80}")

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from typing import Literal
 
+import msgspec
+
 from git_receipt.evidence import paths
-from git_receipt.evidence.canonical import Count, Data, Digest, Integer, ObjectId, Text
+from git_receipt.evidence.canonical import Count, Data, Digest, Integer, ObjectId, SessionId, Text
 
 Mode = Literal["100644", "100755", "120000", "160000"]
 # `merged` is only in a merge's receipt: the origin is whatever the merged branch's receipts say.
@@ -29,17 +31,31 @@ Diff = dict[str, Pair]
 By = Literal["agent", "between-turns", "pre-existing", "unknown"]
 
 
+class TurnId(Data, frozen=True):
+    """An agent's turn: its session, and the sequence number of its `turn.start` event."""
+
+    session: SessionId
+    sequence: Count
+
+
 class Author(Data, frozen=True):
+    """Who wrote a line."""
+
     by: By
     agent: Text | None = None
     model: Text | None = None
+    turn: TurnId | msgspec.UnsetType = msgspec.UNSET
 
     @property
     def name(self) -> str:
-        return f"{self.agent} ({self.model or 'model unknown'})" if self.by == "agent" else self.by
+        """As views show it. Nothing says "human": an agent with no hook looks the same."""
+        if self.by == "agent":
+            return f"{self.agent} ({self.model or 'model unknown'})"
+        return "no agent seen" if self.by == "between-turns" else self.by
 
 
 UNKNOWN = Author("unknown")
+NO_AGENT = Author("between-turns")
 PRE_EXISTING = Author("pre-existing")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import TypeVar
 
 from git_receipt.errors import BadEvidence
 from git_receipt.evidence import bundle, canonical, chain
@@ -9,6 +10,7 @@ from git_receipt.evidence.baseline import Baseline
 from git_receipt.evidence.manifest import Manifest, Name, Session, Statement, read_statement
 from git_receipt.evidence.patch import Patch
 
+T = TypeVar("T")
 ArtifactReader = Callable[[str], bytes]
 
 
@@ -59,33 +61,38 @@ class Receipt:
     def patch(self) -> Patch:
         if self.manifest.patch is None:
             return Patch(())
-        return canonical.parse_plain(self.artifact(self.manifest.patch), Patch, "the patch")
+        return self._document(self.manifest.patch, Patch, "the patch")
 
     @cached_property
     def names(self) -> tuple[Name, ...]:
         sha256 = self.manifest.names
-        return (
-            canonical.parse_plain(self.artifact(sha256), tuple[Name, ...], "the list of names")
-            if sha256
-            else ()
-        )
+        return self._document(sha256, tuple[Name, ...], "the list of names") if sha256 else ()
 
     def baseline(self, session: Session) -> Baseline:
-        return canonical.parse_plain(self.artifact(session.baseline), Baseline, "the baseline")
+        return self._document(session.baseline, Baseline, "the baseline")
+
+    def _document(self, sha256: str, kind: type[T], what: str) -> T:
+        return canonical.parse_plain(self.artifact(sha256), kind, what, self.manifest.extensible)
+
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        return {
+            listed.sha256: listed.size for listed in self.manifest.artifacts if listed.redaction == "public"
+        }
 
     def artifact(self, sha256: str) -> bytes:
-        for listed in self.manifest.artifacts:
-            if listed.sha256 == sha256 and listed.redaction == "public":
-                data = self.read(sha256)
-                if len(data) != listed.size:
-                    raise BadEvidence("altered-artifact", f"artifact {sha256[:12]} is not of its listed size")
-                return data
-        raise BadEvidence("unlisted-artifact", f"artifact {sha256[:12]} is not among the receipt's own")
+        """A public artifact that the manifest lists, with its digest and size checked."""
+        if sha256 not in self._sizes:
+            raise BadEvidence("unlisted-artifact", f"artifact {sha256[:12]} is not among the receipt's own")
+        data = self.read(sha256)
+        if len(data) != self._sizes[sha256]:
+            raise BadEvidence("altered-artifact", f"artifact {sha256[:12]} is not of its listed size")
+        return data
 
     def events(self, session: Session) -> Iterator[chain.Entry]:
         head = chain.Head()
         for sha256 in reversed(list(segments(session.events, self.read))):
-            for entry in chain.read_segment(self.read(sha256), session.id, head):
+            for entry in chain.read_segment(self.read(sha256), session.id, head, self.manifest.extensible):
                 yield entry
             head = entry.head
 

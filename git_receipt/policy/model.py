@@ -10,9 +10,8 @@ import msgspec
 from msgspec.structs import replace
 
 from git_receipt.errors import ReceiptError
-from git_receipt.evidence import limits
-from git_receipt.evidence.baseline import Capture
-from git_receipt.evidence.canonical import Data, Text
+from git_receipt.evidence import baseline, limits
+from git_receipt.evidence.canonical import Strict, Text
 
 FILE = ".git-receipt.toml"
 
@@ -24,7 +23,7 @@ Word = Annotated[str, msgspec.Meta(pattern=r"^\S+$")]
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
-class Signer(Data, frozen=True):
+class Signer(Strict, frozen=True):
     name: Name
     key: Key | None = None
     identity: Word | None = None
@@ -55,7 +54,7 @@ class Signer(Data, frozen=True):
         return " ".join(self.key.split()[:2]) if self.key else f"{self.identity} {self.issuer}"
 
 
-class Gate(Data, frozen=True):
+class Gate(Strict, frozen=True):
     run: Text
     required: bool = True
     fresh: Literal["change", "tree"] = "change"
@@ -69,7 +68,11 @@ class Gate(Data, frozen=True):
             raise ValueError("`run` is empty")
 
 
-class Policy(Data, frozen=True):
+class Capture(baseline.Capture, frozen=True, forbid_unknown_fields=True):
+    """What is published beyond the default."""
+
+
+class Policy(Strict, frozen=True):
     unrecorded: Literal["fail", "allow"] = "fail"
     exempt_paths: tuple[Name, ...] = ()
     min_grade: Literal["partial", "verified"] = "partial"

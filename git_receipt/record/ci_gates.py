@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from git_receipt.errors import BadEvidence, ReceiptError
 from git_receipt.evidence import canonical
-from git_receipt.evidence.canonical import Data, ObjectId
+from git_receipt.evidence.canonical import ObjectId, Strict
 from git_receipt.evidence.events import GateResult, GateStart
 from git_receipt.evidence.manifest import GateRun
 from git_receipt.match.compare import Target
@@ -17,7 +17,7 @@ from git_receipt.record.sealing.sealer import Sealer
 MAX_BYTES = 1 << 20
 
 
-class Results(Data, frozen=True):
+class Results(Strict, frozen=True):
     """What the first job hands to the second."""
 
     commit: ObjectId

@@ -89,7 +89,7 @@ def renew(damaged: Session) -> Session:
         for event, payload, _ in damaged.journal.readable()
         if event.sequence >= shared and not isinstance(payload, _NOT_COPIED)
     )
-    session.gap("recorder-failed", 1, f"the chain of session {damaged.id} was damaged")
+    session.gap("state-damaged", 1, f"the chain of session {damaged.id} was damaged")
     session.open()
     shutil.rmtree(damaged.folder, ignore_errors=True)
     return session

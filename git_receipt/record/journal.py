@@ -12,7 +12,8 @@ from git_receipt.evidence.canonical import Data
 from git_receipt.evidence.events import Payload, Source
 from git_receipt.store import files
 
-Item = tuple[Source, Payload, str]
+# An event's source, payload and time.
+Item = tuple[str, Payload, str]
 
 
 class Cut(Data, frozen=True):

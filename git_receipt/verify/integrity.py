@@ -21,7 +21,7 @@ class Chain(NamedTuple):
 class Integrity:
     def __init__(self) -> None:
         # A segment's name fixes all before it, so a session's receipts share the work.
-        self._chains: dict[tuple[str, str], Chain] = {}
+        self._chains: dict[tuple[str, str, bool], Chain] = {}
 
     def check(self, receipt: Receipt) -> None:
         manifest = receipt.manifest
@@ -51,20 +51,21 @@ class Integrity:
         receipt.baseline(session)
         if session.count > limits.SESSION_EVENTS:
             raise BadEvidence("too-large", f"the session has over {limits.SESSION_EVENTS} events")
+        extensible = receipt.manifest.extensible
         known, unread = Chain(chain.Head(), None, {}), []
         for segment in segments(session.events, receipt.read):
-            if (session.id, segment) in self._chains:
-                known = self._chains[session.id, segment]
+            if (session.id, segment, extensible) in self._chains:
+                known = self._chains[session.id, segment, extensible]
                 break
             unread.append(segment)
         for segment in reversed(unread):
             first, gates = known.first, {}
-            for entry in chain.read_segment(receipt.read(segment), session.id, known.head):
+            for entry in chain.read_segment(receipt.read(segment), session.id, known.head, extensible):
                 first = first or entry.payload
                 if isinstance(entry.payload, GateResult):
                     gates[entry.event.sequence] = (entry.event.captured_at, entry.payload)
             known = Chain(entry.head, first, known.gates | gates if gates else known.gates)
-            self._chains[session.id, segment] = known
+            self._chains[session.id, segment, extensible] = known
         if known.head != chain.Head(session.count, session.head):
             detail = f"the chain has {known.head.count} events and does not end at the signed head of {session.count}"
             raise BadEvidence("broken-chain", detail)

@@ -10,6 +10,7 @@ from git_receipt.errors import PastLimit
 from git_receipt.evidence import canonical, cost, limits
 from git_receipt.evidence.baseline import Baseline
 from git_receipt.evidence.manifest import (
+    FORMAT,
     Artifact,
     Kind,
     Manifest,
@@ -17,6 +18,7 @@ from git_receipt.evidence.manifest import (
     Statement,
     Subject,
     Versions,
+    encode,
 )
 from git_receipt.evidence.patch import Change, Origin, Patch, in_order
 from git_receipt.evidence.receipt import Receipt
@@ -109,7 +111,7 @@ def sign(evidence: Evidence, lineage: Lineage, patch: Patch | None, kind: Kind =
     cited += [patch.unmet.detail] if patch and patch.unmet else []
     fork = lineage.fork(target.parent)
     manifest = Manifest(
-        versions=Versions(1, __version__),
+        versions=Versions(FORMAT, __version__),
         kind=kind if patch else "addendum",
         author=canonical.well_formed(clone.repo.email),
         sealed_at=canonical.timestamp(),
@@ -128,4 +130,4 @@ def sign(evidence: Evidence, lineage: Lineage, patch: Patch | None, kind: Kind =
     )
     raw = clone.objects.commit(target.commit).raw if target.commit else clone.objects.read(target.tree)
     statement = Statement.of(Subject.of(target.commit, target.tree, raw), manifest)
-    return Draft(Receipt(signer.seal(clone.repo, canonical.encode(statement)), read), made)
+    return Draft(Receipt(signer.seal(clone.repo, encode(statement)), read), made)

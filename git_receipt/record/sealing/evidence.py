@@ -156,7 +156,7 @@ class Evidence:
     def counted(self) -> bool:
         """Whether every request of the agents is in the chains."""
         return self.saw_agent and not any(
-            reason.startswith(("log-", "too-many-events", "recorder-failed")) for reason in self.gaps
+            reason.startswith(("log-", "too-many-events", "state-damaged")) for reason in self.gaps
         )
 
     @property
