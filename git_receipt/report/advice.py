@@ -10,13 +10,14 @@ from git_receipt.verify.result import CommitResult, Layer, PatchLayer
 def failure(result: CommitResult) -> tuple[str, Layer]:
     """The first layer that fails."""
     layers = result.layers.by_name()
-    return next(
-        ((name, layer) for name, layer in layers.items() if layer.status == "fail"),
-        ("patch", layers["patch"]),
-    )
+    for name, layer in layers.items():
+        if layer.status == "fail":
+            return name, layer
+    return "patch", layers["patch"]
 
 
 def differences(layer: PatchLayer) -> list[str]:
+    """A line for each way in which the commit's files differ from the record."""
     groups = {"added": layer.added, "removed": layer.removed, "modified": layer.modified}
     lines = [f"{how}: {some(paths)}" for how, paths in groups.items() if paths]
     if layer.unnamed:
@@ -25,6 +26,7 @@ def differences(layer: PatchLayer) -> list[str]:
 
 
 def why(result: CommitResult) -> str:
+    """Why the commit fails, in one line."""
     if result.unmet:
         return _UNMET[result.unmet[0]][0]
     name, layer = failure(result)
@@ -33,6 +35,7 @@ def why(result: CommitResult) -> str:
 
 
 def next_step(result: CommitResult) -> str:
+    """What to run, or whom to ask, to make the commit pass."""
     name, layer = failure(result)
     signature = result.layers.signature
     if result.unmet:
@@ -45,11 +48,9 @@ def next_step(result: CommitResult) -> str:
         if gate.by:
             return f"Wait for {' or '.join(gate.by)} to run that gate on this commit."
         run = f"`git receipt gate {shlex.quote(gate.name)}`"
-        return (
-            f"Fix what {run} reports, in a session."
-            if layer.reason == "failed"
-            else f"With this work checked out, run {run}, then push."
-        )
+        if layer.reason == "failed":
+            return f"Fix what {run} reports, in a session."
+        return f"With this work checked out, run {run}, then push."
     if layer.reason == "changed" and result.commit is None:
         return "Undo those edits, or commit and run `git receipt amend` to sign for them."
     return _STEPS.get(

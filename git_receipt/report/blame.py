@@ -14,6 +14,8 @@ from git_receipt.verify.verifier import Verifier
 
 
 class BlamedLine(Output, frozen=True):
+    """One line of the file, and who wrote it."""
+
     line: int
     commit: str
     # Whether a trusted receipt covers that commit, or null if this clone cannot tell. Unless true, `by` is unknown.
@@ -26,6 +28,8 @@ class BlamedLine(Output, frozen=True):
 
 
 class Blame(Output, frozen=True):
+    """What `blame --json` prints."""
+
     lines: tuple[BlamedLine, ...]
 
 
@@ -57,6 +61,8 @@ def of(verifier: Verifier, lines: list[Line], unreachable: bool = False) -> Blam
 
 
 def render(blame: Blame) -> Iterator[str]:
+    """The file, with a commit and an author before each line."""
+
     def who(line: BlamedLine) -> str:
         if line.covered is None:
             return "unchecked"
@@ -64,4 +70,5 @@ def render(blame: Blame) -> Iterator[str]:
 
     width, digits = max((len(who(line)) for line in blame.lines), default=0), len(str(len(blame.lines)))
     for line in blame.lines:
-        yield f"{line.commit[:7]} {who(line):<{width}} {line.line:>{digits}}) {safe(line.text.rstrip(chr(13)).expandtabs())}"
+        text = safe(line.text.rstrip("\r").expandtabs())
+        yield f"{line.commit[:7]} {who(line):<{width}} {line.line:>{digits}}) {text}"

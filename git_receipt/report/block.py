@@ -28,6 +28,7 @@ def _value(text: str, most: int) -> str:
 
 
 def fields(verdict: Verdict) -> dict[str, str]:
+    """The block's values by name. None holds a character that quoting or wrapping adds."""
     result, cover = verdict
     if not result.commit or not result.receipts:
         raise ReceiptError("a block needs a commit with a receipt", "Name such a commit.")
@@ -48,6 +49,7 @@ def fields(verdict: Verdict) -> dict[str, str]:
 
 
 def render(verdict: Verdict) -> Iterator[str]:
+    """The block's lines."""
     yield from ["git-receipt v1;", *(f"{name}: {value};" for name, value in fields(verdict).items()), "end;"]
 
 
@@ -68,6 +70,7 @@ def read(raw: bytes) -> list[dict[str, str]]:
 
 
 def differences(block: dict[str, str], verdict: Verdict) -> list[str]:
+    """The names of the fields in which a pasted block differs from the true one."""
     if not verdict.result.receipts:
         return ["receipt"]
     return [name for name, value in fields(verdict).items() if _NOISE.sub("", value) != block[name]]

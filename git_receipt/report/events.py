@@ -10,9 +10,14 @@ from git_receipt.report.text import duration, plural
 Reveal = Callable[[str], object | None]
 
 
-def _command(programs: tuple[str, ...], risks: tuple[str, ...], detail: object) -> str:
-    text = detail.get("command") if isinstance(detail, dict) else None
-    return (f"$ {text}" if text else ", ".join(programs)) + (f" [{', '.join(risks)}]" if risks else "")
+def _command_text(detail: object) -> object:
+    return detail.get("command") if isinstance(detail, dict) else None
+
+
+def _command(payload: events.ToolProposed | events.CommandStart, reveal: Reveal) -> str:
+    text = _command_text(reveal(payload.detail))
+    command = f"$ {text}" if text else ", ".join(payload.programs)
+    return f"{command} [{', '.join(payload.risks)}]" if payload.risks else command
 
 
 def describe(payload: Payload, reveal: Reveal) -> str:
@@ -21,7 +26,8 @@ def describe(payload: Payload, reveal: Reveal) -> str:
         case events.Mark():
             return payload.text
         case events.GateStart():
-            return f"{payload.name}: {payload.command}"
+            # A one-off gate's command is not signed in the clear.
+            return f"{payload.name}: {_command_text(reveal(payload.snapshot)) or payload.command}"
         case events.GateResult():
             ending = "cut short" if payload.exit_code is None else f"exit {payload.exit_code}"
             return f"{payload.name}: {ending} after {duration(payload.duration_ms)}"
@@ -34,16 +40,14 @@ def describe(payload: Payload, reveal: Reveal) -> str:
         case events.Gap():
             return f"{payload.reason} ({payload.count})"
         case events.ToolProposed():
-            return (
-                f"{payload.tool} {_command(payload.programs, payload.risks, reveal(payload.detail))}".strip()
-                + " (by a subagent)" * payload.by_subagent
-            )
+            call = f"{payload.tool} {_command(payload, reveal)}".strip()
+            return f"{call} (by a subagent)" if payload.by_subagent else call
         case events.ToolSent():
             return "with other arguments than were proposed" if payload.rewritten else "as proposed"
         case events.Decision():
             return f"{'allowed' if payload.allow else 'denied'}, by: {payload.by}"
         case events.CommandStart():
-            return _command(payload.programs, payload.risks, reveal(payload.detail))
+            return _command(payload, reveal)
         case events.CommandExit():
             return "exit code unknown" if payload.exit_code is None else f"exit {payload.exit_code}"
         case events.ToolResult():

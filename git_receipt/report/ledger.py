@@ -15,12 +15,9 @@ def _without(spans: Sequence[Span], taken: Sequence[Span]) -> tuple[Span, ...]:
     left = list(spans)
     for low, high in taken:
         if any(start < high and low < stop for start, stop in left):
-            left = [
-                s
-                for start, stop in left
-                for s in ((start, min(stop, low)), (max(start, high), stop))
-                if s[0] < s[1]
-            ]
+            before = [(start, min(stop, low)) for start, stop in left if start < low]
+            after = [(max(start, high), stop) for start, stop in left if stop > high]
+            left = before + after
     return tuple(left)
 
 
@@ -43,10 +40,13 @@ def total(costs: Iterable[Cost | None]) -> Cost | None:
 
 
 class Ledger:
+    """Remembers which events have been paid for."""
+
     def __init__(self) -> None:
         self._taken: dict[str, list[Span]] = {}
 
     def take(self, statements: Iterable[Receipt]) -> Cost | None:
+        """The cost of these statements' events, less those that an earlier call counted."""
         # A later statement's gate runs, with no share of their own, are not part of the work.
         return total(
             self._new(r)
@@ -61,8 +61,6 @@ class Ledger:
         )
         for session in left:
             self._taken[session.id] = list(cost.joined([*self._taken.get(session.id, ()), *session.share]))
-        return (
-            manifest.cost
-            if left == manifest.sessions
-            else cost.of(left, statement.read, manifest.cost.input_tokens is not None)
-        )
+        if left == manifest.sessions:
+            return manifest.cost
+        return cost.of(left, statement.read, counted=manifest.cost.input_tokens is not None)

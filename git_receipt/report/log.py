@@ -9,13 +9,15 @@ from git_receipt.git.repo import Repo
 from git_receipt.record import stopped
 from git_receipt.record.session import Session
 from git_receipt.report import advice, terminal
-from git_receipt.report.text import plural, safe
+from git_receipt.report.text import minute, plural, safe
 from git_receipt.store import files
 from git_receipt.verify.result import Unchecked, ViewGrade
 from git_receipt.verify.verifier import Verdict
 
 
 class LoggedCommit(Output, frozen=True):
+    """A commit with the verdict that it gets by itself."""
+
     commit: str
     title: str
     # Null, with the grade `unchecked`, if this clone cannot judge the commit.
@@ -38,6 +40,8 @@ class LocalSession(Output, frozen=True):
 
 
 class Log(Output, frozen=True):
+    """What `log --json` prints."""
+
     commits: tuple[LoggedCommit, ...]
     sessions: tuple[LocalSession, ...]
 
@@ -59,10 +63,11 @@ def _logged(verdict: Verdict | Unchecked) -> LoggedCommit:
 
 
 def sessions(repo: Repo, newest: int) -> tuple[LocalSession, ...]:
+    """The newest sessions of work on this machine, newest first."""
     current = Session.current(repo)
-    states = {name: "stopped" for patch in stopped.pending(repo) for name in patch.sessions} | (
-        {current.id: "open"} if current else {}
-    )
+    states = {name: "stopped" for patch in stopped.pending(repo) for name in patch.sessions}
+    if current:
+        states[current.id] = "open"
     starts = sorted(
         files.state_dir(repo).glob("sessions/*/start.json"), key=lambda path: -path.stat().st_mtime
     )
@@ -73,33 +78,33 @@ def sessions(repo: Repo, newest: int) -> tuple[LocalSession, ...]:
         # Those that only signed for a commit are not sessions of work.
         if session.start.baseline.dirty_count is not None and session.journal.path.exists():
             tally, began = session.tally, session.start.baseline.started_at
-            state = states.get(session.id) or ("committed" if tally.commit else "not open here")
-            found.append(
-                LocalSession(
-                    session.id, began, state, session.journal.head().count, tally.agents, tally.commit
-                )
-            )
+            state = states.get(session.id, "committed" if tally.commit else "not open here")
+            count = session.journal.head().count
+            found.append(LocalSession(session.id, began, state, count, tally.agents, tally.commit))
     return tuple(found)
 
 
+def _line(commit: LoggedCommit) -> str:
+    title = safe(commit.title[:60])
+    if commit.ok is None or commit.grade == "unchecked":
+        return f"{commit.commit[:7]} {style('---- unchecked ', dim=True)} {title}"
+    padding = " " * (len("unverified") - len(commit.grade))
+    line = f"{commit.commit[:7]} {terminal.verdict(commit.ok, commit.grade)}{padding} {title}"
+    if commit.ok and commit.signer:
+        line += style(f"  ({safe(commit.signer)})", dim=True)
+    elif commit.why and commit.receipts:
+        line += style(f"  ({safe(commit.why[:70])})", dim=True)
+    return line
+
+
 def render(log: Log) -> Iterator[str]:
-    for commit in log.commits:
-        if commit.ok is None or commit.grade == "unchecked":
-            yield f"{commit.commit[:7]} {style('---- unchecked ', dim=True)} {safe(commit.title[:60])}"
-            continue
-        note = commit.signer if commit.ok else (commit.why or "")[:70] if commit.receipts else None
-        verdict = terminal.verdict(commit.ok, commit.grade) + " " * (10 - len(commit.grade))
-        yield f"{commit.commit[:7]} {verdict} {safe(commit.title[:60])}" + (
-            style(f"  ({safe(note)})", dim=True) if note else ""
-        )
+    """A line for each commit, then one for each session."""
+    yield from map(_line, log.commits)
     for why in dict.fromkeys(commit.why for commit in log.commits if commit.ok is None):
         yield safe(f"Unchecked: {why}")
     if log.sessions:
         yield "\nSessions on this machine"
     for session in log.sessions:
-        words = [
-            plural(session.events, "event"),
-            *session.agents,
-            session.state + f" as {(session.commit or '')[:7]}" * bool(session.commit),
-        ]
-        yield f"{session.id[:8]} {session.started_at[:16].replace('T', ' ')} UTC  {', '.join(words)}"
+        state = f"{session.state} as {session.commit[:7]}" if session.commit else session.state
+        words = [plural(session.events, "event"), *session.agents, state]
+        yield f"{session.id[:8]} {minute(session.started_at)}  {', '.join(words)}"

@@ -13,4 +13,5 @@ def code(text: str) -> str:
 
 
 def table(header: list[str], rows: list[list[str]]) -> list[str]:
+    """The lines of a table, or none if it has no rows. The cells must be safe already."""
     return ["| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *rows)] if rows else []

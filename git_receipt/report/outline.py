@@ -4,18 +4,22 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from git_receipt.evidence.manifest import Cost
-from git_receipt.evidence.patch import By
-from git_receipt.report.review import CommitReview
-from git_receipt.report.tasks import Cite
+from git_receipt.evidence.manifest import Cost, Coverage
+from git_receipt.evidence.patch import NO_AGENT, By
+from git_receipt.report.review import Claims, CommitReview
 from git_receipt.report.terminal import gate_line
-from git_receipt.report.text import duration, plural, some
+from git_receipt.report.text import duration, minute, plural, some
+from git_receipt.report.timeline import Cite
 
+# Only the newest are shown; `replay` has them all.
+_MARKS = 10
 UNVERIFIED = "UNVERIFIED"
 NOT_EVIDENCE = "This is a view, not evidence. Check it with `git receipt verify`."
 
 
 class Fact(NamedTuple):
+    """One labelled statement about a commit, with the evidence for it."""
+
     label: str
     text: str
     cites: tuple[Cite, ...] = ()
@@ -23,104 +27,85 @@ class Fact(NamedTuple):
 
 
 def spent(cost: Cost | None) -> str:
+    """Price, tokens and time, in words."""
     if cost is None:
         return "unknown"
-    price = (
-        "price unknown"
-        if cost.usd is None
-        else f"${cost.usd:,.2f}"
-        if cost.usd >= 0.1
-        else f"${cost.usd:.4f}"
-    )
-    tokens = (
-        "tokens unknown"
-        if cost.input_tokens is None
-        else f"{cost.input_tokens:,} tokens in, {cost.output_tokens:,} out"
-    )
+    price, tokens = "price unknown", "tokens unknown"
+    if cost.usd is not None:
+        price = f"${cost.usd:.4f}" if 0 < cost.usd < 0.1 else f"${cost.usd:,.2f}"
+    if cost.input_tokens is not None:
+        tokens = f"{cost.input_tokens:,} tokens in, {cost.output_tokens:,} out"
     return f"{price}; {tokens}; {duration(cost.elapsed_ms)} elapsed, {duration(cost.gate_ms)} in gates"
 
 
 def share(lines: Mapping[By, int] | None) -> str:
-    added = sum(lines.values()) if lines else 0
-    if not lines or lines.keys() == {"unknown"}:
-        return f"+{added}" if added else ""
-    return (
-        f"+{added}, {100 * lines.get('agent', 0) // added}% agent"
-        + f", {lines.get('unknown')} unknown" * ("unknown" in lines)
-    )
+    """How many lines are new, and what part of them an agent wrote."""
+    if not lines:
+        return ""
+    added = sum(lines.values())
+    parts = [f"+{added}"]
+    if "agent" in lines:
+        parts.append(f"{100 * lines['agent'] // added}% agent")
+    elif lines.keys() == {"unknown"}:
+        return parts[0]
+    else:
+        parts.append(NO_AGENT.name)
+    if "unknown" in lines:
+        parts.append(f"{lines['unknown']} unknown")
+    return ", ".join(parts)
 
 
 def facts(commit: CommitReview) -> Iterator[Fact]:
+    """What a view says of a commit, in the order that it says it."""
     signature, claims = commit.layers.signature, commit.claims
     if claims:
-        when = f"{claims.statements[len(commit.receipts) - 1].sealed_at[:16].replace('T', ' ')} UTC"
         who = some(signature.signers) or f"claims to be {signature.claimed_name}"
+        text = f"{who}, {minute(claims.statements[len(commit.receipts) - 1].sealed_at)}"
+        if claims.branch:
+            text += f", on {claims.branch}"
         cites = tuple(Cite(receipt, "signature") for receipt in commit.receipts)
-        yield Fact(
-            "Signed",
-            f"{who}, {when}" + f", on {claims.branch}" * bool(claims.branch),
-            cites,
-            bool(signature.signers),
-        )
+        yield Fact("Signed", text, cites, bool(signature.signers))
     for vouch in commit.vouched:
-        yield Fact(
-            "Vouched",
-            f"{vouch.signer}, {vouch.at[:16].replace('T', ' ')} UTC",
-            (Cite(vouch.receipt, "signature"),),
-        )
+        yield Fact("Vouched", f"{vouch.signer}, {minute(vouch.at)}", (Cite(vouch.receipt, "signature"),))
     for gate in commit.layers.gates.gates:
-        yield Fact(
-            "Gate",
-            gate_line(gate),
-            (Cite(session=gate.session, sequence=gate.sequence),) if gate.session else (),
-        )
-    if claims is None or commit.coverage is None:
-        return
-    sources, models = claims.sources, [model.model for model in claims.cost.models] if claims.cost else []
-    total = sum(map(Counter, claims.lines.values()), Counter[By]())
-    names = [file.path for file in claims.instructions] + [f"{claims.instructions_withheld} withheld"] * bool(
-        claims.instructions_withheld
-    )
-    stated = [
-        (
-            "Agent",
-            some(claims.agents) + f" ({some(models)})" * bool(models) or "none seen",
-            sources["agents"],
-        ),
-        (
-            "Coverage",
-            ": ".join(filter(None, [commit.coverage.level, ", ".join(commit.coverage.reasons)])),
-            sources["coverage"],
-        ),
-        ("Cost", spent(claims.cost), sources["cost"]),
-        ("Instructions", some(names) or "none", sources["instructions"]),
-        *(
-            ("Mark", row.summary, (Cite(session=row.session, sequence=row.sequence),))
-            for row in claims.marks[-10:]
-        ),
-        (
-            "Change",
-            ", ".join(filter(None, [plural(len(commit.files), "file"), share(total)])),
-            sources["files"],
-        ),
-    ]
-    yield from (Fact(*fact, claims.verified) for fact in stated)
+        cites = (Cite(session=gate.session, sequence=gate.sequence),) if gate.session else ()
+        yield Fact("Gate", gate_line(gate), cites)
+    if claims and commit.coverage:
+        for fact in _claimed(claims, commit.coverage, len(commit.files)):
+            yield fact._replace(verified=claims.verified)
+
+
+def _claimed(claims: Claims, coverage: Coverage, file_count: int) -> Iterator[Fact]:
+    agents = some(claims.agents)
+    if claims.cost and claims.cost.models:
+        agents += f" ({some(used.model for used in claims.cost.models)})"
+    yield Fact("Agent", agents or NO_AGENT.name, claims.sources["agents"])
+    level = f"{coverage.level}: {', '.join(coverage.reasons)}" if coverage.reasons else coverage.level
+    yield Fact("Coverage", level, claims.sources["coverage"])
+    yield Fact("Cost", spent(claims.cost), claims.sources["cost"])
+    instructions = [file.path for file in claims.instructions]
+    if claims.instructions_withheld:
+        instructions.append(f"{claims.instructions_withheld} withheld")
+    yield Fact("Instructions", some(instructions) or "none", claims.sources["instructions"])
+    for row in claims.marks[-_MARKS:]:
+        yield Fact("Mark", row.summary, (row.cite,))
+    change = plural(file_count, "file")
+    if lines := sum(map(Counter, claims.lines.values()), Counter[By]()):
+        change += f", {share(lines)}"
+    yield Fact("Change", change, claims.sources["files"])
 
 
 def files(commit: CommitReview) -> list[tuple[str, str, str, str]]:
-    """Path, change, origin and the agent's share."""
-    claims = commit.claims
-    doubt = f" ({UNVERIFIED})" * bool(claims and commit.grade == "unverified")
-    return [
-        (
-            file.path,
-            file.change,
-            file.origin + doubt if file.origin else "unrecorded",
-            share(claims.lines.get(file.path) if claims else None),
-        )
-        for file in commit.files
-    ]
+    """Each file's path, change, origin, and the agent's share of its new lines."""
+    lines = commit.claims.lines if commit.claims else {}
+    doubt = f" ({UNVERIFIED})" if commit.claims and commit.grade == "unverified" else ""
+    rows: list[tuple[str, str, str, str]] = []
+    for file in commit.files:
+        origin = file.origin + doubt if file.origin else "unrecorded"
+        rows.append((file.path, file.change, origin, share(lines.get(file.path))))
+    return rows
 
 
 def cited(cites: tuple[Cite, ...]) -> str:
+    """The first citations, and a count of the rest."""
     return some(map(str, cites), 2)

@@ -13,14 +13,16 @@ from git_receipt.evidence.manifest import Cost, Kind
 from git_receipt.evidence.patch import By
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.report import ledger, tasks
-from git_receipt.report.tasks import Cite, Task
-from git_receipt.report.timeline import Row, Timeline
+from git_receipt.report.tasks import Task
+from git_receipt.report.timeline import Cite, Row, Timeline
 from git_receipt.verify import authors
 from git_receipt.verify.result import CommitResult, Grade, PolicySource
 from git_receipt.verify.verifier import Verdict, Verifier
 
 
 class Statement(Output, frozen=True):
+    """One signed statement about the commit."""
+
     id: str
     kind: Kind
     commit: str | None
@@ -48,11 +50,15 @@ class Claims(Output, frozen=True):
 
 
 class CommitReview(CommitResult, frozen=True):
+    """A commit's verdict, with what its receipts say."""
+
     # Null if there is no receipt, or none that can be read whole.
     claims: Claims | None
 
 
 class Review(Output, frozen=True):
+    """What `show --json` prints."""
+
     ok: bool
     grade: Grade
     policy: PolicySource
@@ -70,24 +76,30 @@ class Reading(NamedTuple):
 
     @property
     def verified(self) -> bool:
+        """Whether the statements cover the commit and come from a trusted signer."""
         return self.verdict.cover.holds and self.verdict.cover.audit.passed
 
     @classmethod
     def of(cls, verifier: Verifier, verdict: Verdict) -> "Reading":
+        """The verdict with its statements, or with none if they are not intact."""
         intact = verdict.cover.audit.integrity.status == "pass"
         return cls(verdict, verifier.statements(verdict.cover) if intact else [])
 
 
 def line_counts(verifier: Verifier, verdict: Verdict) -> dict[str, dict[By, int]]:
-    labels = (
-        (path, authors.of_file(verifier.clone, verifier.covers.finder, verdict.cover, path))
-        for path in verdict.cover.origins
-    )
-    return {
-        path: dict(counts)
-        for path, found in labels
-        if (counts := Counter(label.by for label in found if label))
-    }
+    """For each covered file with new lines, how many each kind of author wrote."""
+    counts = {}
+    for path in verdict.cover.origins:
+        labels = authors.of_file(verifier.clone, verifier.covers.finder, verdict.cover, path)
+        if any(labels):
+            counts[path] = dict(Counter(label.by for label in labels if label))
+    return counts
+
+
+def _statement(receipt: Receipt) -> Statement:
+    manifest = receipt.manifest
+    sessions = tuple(session.id for session in manifest.sessions)
+    return Statement(receipt.id, manifest.kind, receipt.commit, manifest.sealed_at, manifest.patch, sessions)
 
 
 def _claims(verifier: Verifier, reading: Reading, rows: list[Row], cost: Cost | None) -> Claims:
@@ -97,22 +109,10 @@ def _claims(verifier: Verifier, reading: Reading, rows: list[Row], cost: Cost | 
     def each(field: str) -> tuple[Cite, ...]:
         return tuple(Cite(statement.id, field) for statement in statements)
 
-    def summary(r: Receipt) -> Statement:
-        return Statement(
-            r.id,
-            r.manifest.kind,
-            r.commit,
-            r.manifest.sealed_at,
-            r.manifest.patch,
-            tuple(s.id for s in r.manifest.sessions),
-        )
-
-    agents = {
-        row.source: Cite(None, None, row.session, row.sequence) for row in rows if row.source in events.AGENTS
-    }
+    agents = {row.source: row.cite for row in rows if row.source in events.AGENTS}
     return Claims(
         verified=reading.verified,
-        statements=tuple(map(summary, statements)),
+        statements=tuple(map(_statement, statements)),
         branch=baseline.branch,
         agents=tuple(agents),
         cost=cost,
@@ -137,6 +137,7 @@ _TYPES = [
 
 
 def of(verifier: Verifier, verdicts: Sequence[Verdict]) -> Review:
+    """The review of these commits, in the same order."""
     report, book = verifier.report(verdicts), ledger.Ledger()
     commits, found, costs = [], list[Task](), list[Cost | None]()
     for verdict in verdicts:
@@ -147,7 +148,8 @@ def of(verifier: Verifier, verdicts: Sequence[Verdict]) -> Review:
         claims = _claims(verifier, reading, rows, cost) if reading.statements else None
         commits.append(CommitReview(**asdict(result), claims=claims))
         found += tasks.of(result, rows, claims.lines if claims else {}, reading.verified)
-        costs += [] if result.match == "merge" else [cost if reading.verified else None]
+        if result.match != "merge":
+            costs.append(cost if reading.verified else None)
     return Review(
         report.ok, report.grade, report.policy, tuple(commits), ledger.total(costs), tasks.ranked(found)
     )

@@ -42,6 +42,7 @@ TYPES: dict[str, type] = {
 
 
 def schema(name: str) -> dict[str, Any]:
+    """The JSON Schema of the document that has this name in TYPES."""
     document = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(TYPES[name])}
     if name == "event":
         payloads, definitions = msgspec.json.schema_components(events.PAYLOADS.values())
@@ -52,4 +53,5 @@ def schema(name: str) -> dict[str, Any]:
 
 
 def text(name: str) -> bytes:
+    """That schema as a file."""
     return msgspec.json.format(msgspec.json.encode(schema(name)), indent=2) + b"\n"

@@ -8,12 +8,14 @@ from git_receipt.report.text import plural, some
 
 
 def files(patch: Patch) -> str:
+    """How many files the patch has, and how many of them are not the session's."""
     origins = Counter(change.origin for change in patch.changes if change.origin != "session")
     kinds = ", ".join(f"{count} {origin}" for origin, count in origins.items())
     return plural(len(patch.changes), "file") + (f" ({kinds})" if kinds else "")
 
 
 def line(receipt: Receipt, differing: list[str]) -> str:
+    """What the receipt covers, or else the `differing` paths that it does not."""
     start = f"receipt {receipt.id[:8]} for {(receipt.commit or '')[:7]}"
     if not receipt.signed:
         start += " (unsigned until `git receipt sign` or the next push)"

@@ -43,13 +43,15 @@ class CommitRow(Output, frozen=True):
 
 
 class Group(Output, frozen=True):
+    """Totals over the commits of one person, model or month."""
+
     name: str
     commits: int
     recorded: int
     grades: dict[str, int]
     gates: dict[str, int]
     coverage: dict[str, int]
-    # Over the commits whose agent was seen.
+    # Over the commits whose lines' authors are known.
     agent_share: float | None
     # Null if any commit's is unknown; `usd_known` then sums the other commits.
     usd: float | None
@@ -58,6 +60,8 @@ class Group(Output, frozen=True):
 
 
 class Stats(Output, frozen=True):
+    """What `stats --json` prints."""
+
     total: Group
     by_person: tuple[Group, ...]
     by_model: tuple[Group, ...]
@@ -113,15 +117,17 @@ def _with_claims(row: CommitRow, verifier: Verifier, reading: Reading, book: Led
     result = reading.verdict.result
     level = result.coverage.level if result.coverage else None
     lines = sum(map(Counter, line_counts(verifier, reading.verdict).values()), Counter[str]())
-    agent_seen = level not in (None, "unavailable") and lines.keys() != {"unknown"}
+    spent = book.take(reading.statements)
+    # With no agent's record, a known cost means that none was at work, and an unknown one that nobody looked.
+    watched = level not in (None, "unavailable") or (spent is not None and spent.usd is not None)
+    authors_known = watched and lines.keys() != {"unknown"}
     row = replace(
         row,
         person=result.layers.signature.signer or row.person,
         coverage=level,
         lines=lines.total(),
-        agent_lines=lines["agent"] if agent_seen else None,
+        agent_lines=lines["agent"] if authors_known else None,
     )
-    spent = book.take(reading.statements)
     if spent is None:
         return row
     return replace(
@@ -155,6 +161,8 @@ def _group(
 
 
 def summarise(found: Sequence[CommitRow]) -> Stats:
+    """The totals over all rows, and by person, model and month."""
+
     def grouped(keys: Callable[[CommitRow], Iterable[str]]) -> list[tuple[str, list[CommitRow]]]:
         groups: dict[str, list[CommitRow]] = {}
         for row in found:
@@ -163,13 +171,12 @@ def summarise(found: Sequence[CommitRow]) -> Stats:
         return sorted(groups.items())
 
     def model(name: str, members: list[CommitRow]) -> Group:
-        return _group(
-            name,
-            members,
-            lambda r: (
-                next(m.usd for m in r.models if m.model == name) if r.input_tokens is not None else None
-            ),
-        )
+        def price(row: CommitRow) -> float | None:
+            if row.input_tokens is None:
+                return None
+            return next(used.usd for used in row.models if used.model == name)
+
+        return _group(name, members, price)
 
     return Stats(
         _group("all", found),
@@ -179,30 +186,28 @@ def summarise(found: Sequence[CommitRow]) -> Stats:
     )
 
 
-def render(stats: Stats) -> Iterator[str]:
-    def cells(group: Group) -> list[str]:
-        unknown = (
-            f"unknown (${group.usd_known:,.2f} + {group.usd_unknown_commits} unknown)"
-            if group.usd_known
-            else "unknown"
-        )
-        bad = sum(group.gates.get(reason, 0) for reason in ("missing", "failed", "stale"))
-        counts = [
-            group.commits,
-            group.recorded,
-            group.grades.get("verified", 0),
-            group.grades.get("partial", 0),
-        ]
-        share = "unknown" if group.agent_share is None else f"{group.agent_share:.0%}"
-        price = unknown if group.usd is None else f"${group.usd:,.2f}"
-        return [safe(group.name), *map(str, counts), f"{group.gates.get('passed', 0)}/{bad}", share, price]
+def _cells(group: Group) -> list[str]:
+    counts = [group.commits, group.recorded, group.grades.get("verified", 0), group.grades.get("partial", 0)]
+    not_passed = sum(group.gates.get(reason, 0) for reason in ("missing", "failed", "stale"))
+    gates = f"{group.gates.get('passed', 0)}/{not_passed}"
+    share = "unknown" if group.agent_share is None else f"{group.agent_share:.0%}"
+    price = "unknown"
+    if group.usd is not None:
+        price = f"${group.usd:,.2f}"
+    elif group.usd_known:
+        price = f"unknown (${group.usd_known:,.2f} + {group.usd_unknown_commits} unknown)"
+    return [safe(group.name), *map(str, counts), gates, share, price]
 
+
+def render(stats: Stats) -> Iterator[str]:
+    """The totals as a table with aligned columns."""
     table = [
         ["", "commits", "recorded", "verified", "partial", "gates ok/not", "agent share", "cost"],
-        cells(stats.total),
+        _cells(stats.total),
     ]
     for title, groups in (("person", stats.by_person), ("model", stats.by_model), ("month", stats.by_month)):
-        table += [[""], [f"By {title}"], *map(cells, groups)] if groups else []
+        if groups:
+            table += [[""], [f"By {title}"], *map(_cells, groups)]
     widths = [max(len(row[n]) for row in table if n < len(row)) for n in range(len(table[0]))]
     for name, *rest in table:
         figures = (cell.rjust(width) for cell, width in zip(rest[:-1], widths[1:], strict=False))
@@ -212,14 +217,20 @@ def render(stats: Stats) -> Iterator[str]:
 
 
 def _cell(value: object) -> object:
-    text = " ".join(used.model for used in value) if isinstance(value, tuple) else value
-    if not isinstance(text, str):
-        return str(text).lower() if isinstance(text, bool) else text
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, tuple):
+        value = " ".join(used.model for used in value)
+    if not isinstance(value, str):
+        return value
     # A spreadsheet would run it as a formula.
-    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + safe(text)
+    if value.lstrip().startswith(("=", "+", "-", "@")):
+        return "'" + safe(value)
+    return safe(value)
 
 
 def as_csv(found: Iterable[CommitRow]) -> str:
+    """The rows as CSV, in which no cell can be a formula."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(CommitRow.__struct_fields__)

@@ -16,14 +16,16 @@ def _row(result: CommitResult) -> list[str]:
 
 
 def render(report: Report) -> str:
+    """A table of the commits, failures first, with the gates and the next step."""
     commits = sorted(report.commits, key=lambda result: result.ok)
-    lines = [f"### git-receipt: {'passed' if report.ok else 'failed'}, {report.grade}", ""]
-    lines += [f"{plural(len(commits), 'commit')}, against the policy of {code(report.policy.source)}.", ""]
-    lines += [
+    lines = [
+        f"### git-receipt: {'passed' if report.ok else 'failed'}, {report.grade}\n",
+        f"{plural(len(commits), 'commit')}, against the policy of {code(report.policy.source)}.\n",
         *table(["Commit", "Title", "Verdict", "Signed by"], [_row(result) for result in commits[:_ROWS]]),
         "",
     ]
-    lines += [f"{len(commits) - _ROWS} more are not shown.", ""] if len(commits) > _ROWS else []
+    if len(commits) > _ROWS:
+        lines.append(f"{len(commits) - _ROWS} more are not shown.\n")
     lines += [f"- Gate {code(gate_line(gate))}" for gate in report.commits[-1].layers.gates.gates]
     if report.policy.edited_by:
         lines.append("- **This work edits the policy.** The edit counts only once it has landed.")
@@ -33,4 +35,5 @@ def render(report: Report) -> str:
 
 
 def undecided(cause: str, remedy: str) -> str:
+    """The summary of a job that reached no verdict."""
     return f"### git-receipt: could not be checked\n\n{code(cause)}\n\n{code(remedy)}\n"

@@ -29,14 +29,17 @@ _SKIPS = {
 
 
 def verdict(ok: bool, grade: Grade) -> str:
+    """PASS or FAIL with the grade, in colour."""
     return style(f"{'PASS' if ok else 'FAIL'} {grade}", fg=_GRADE_COLOURS[grade] if ok else "red", bold=True)
 
 
 def status(layer: Layer) -> str:
+    """A layer's status, in colour."""
     return style(layer.status, fg=_STATUS_COLOURS[layer.status])
 
 
 def label(result: CommitResult) -> str:
+    """The commit's short id and title."""
     return safe(f"{result.commit[:7]} {result.title[:64]}" if result.commit else result.title)
 
 
@@ -46,51 +49,53 @@ def gate_state(gate: GateOutcome) -> str:
 
 
 def gate_line(gate: GateOutcome) -> str:
+    """A gate's name and outcome, with its time and any notes."""
     notes = [gate.detail] if gate.detail else []
-    notes += [duration(gate.duration_ms)] if gate.duration_ms is not None else []
-    notes += [f"after {plural(gate.earlier_failures, 'failed run')}"] if gate.earlier_failures else []
-    notes += [] if gate.required else ["not required"]
+    if gate.duration_ms is not None:
+        notes.append(duration(gate.duration_ms))
+    if gate.earlier_failures:
+        notes.append(f"after {plural(gate.earlier_failures, 'failed run')}")
+    if not gate.required:
+        notes.append("not required")
     return f"{gate.name} {gate_state(gate)} ({', '.join(notes)})"
 
 
 def layer_notes(result: CommitResult, name: str, layer: Layer) -> list[str]:
+    """What to say beside a layer's status: at least one line, which may be empty."""
     layers = result.layers
     if name == "gates" and layers.gates.gates:
         gates = sorted(layers.gates.gates, key=lambda gate: (not gate.required, gate.status != "fail"))
-        return [gate_line(gate) for gate in gates[:_GATES]] + [f"and {len(gates) - _GATES} more"] * (
-            len(gates) > _GATES
-        )
+        notes = [gate_line(gate) for gate in gates[:_GATES]]
+        if len(gates) > _GATES:
+            notes.append(f"and {len(gates) - _GATES} more")
+        return notes
     if layer.status == "skip":
         return [_SKIPS.get(layer.reason or "", layer.detail or "")]
     if layer.status == "fail":
-        return [
-            f"{layer.reason}: {layer.detail}",
-            *(advice.differences(layers.patch) if name == "patch" else ()),
-        ]
+        files = advice.differences(layers.patch) if name == "patch" else []
+        return [f"{layer.reason}: {layer.detail}", *files]
     if name == "signature":
         return [some(layers.signature.signers)]
     if name == "patch":
         origins = Counter(file.origin or "exempt" for file in result.files)
-        return [
-            ", ".join(
-                [result.match, *(f"{plural(count, 'file')} {origin}" for origin, count in origins.items())]
-            )
-        ]
+        counts = [f"{plural(count, 'file')} {origin}" for origin, count in origins.items()]
+        return [", ".join([result.match, *counts])]
     return [""]
 
 
 def layers(result: CommitResult) -> Iterator[str]:
+    """The lines for each layer of one commit, and its vouchers."""
     for name, layer in result.layers.by_name().items():
         first, *rest = layer_notes(result, name, layer)
         yield f"  {name:<10} {status(layer)}  {safe(first)}".rstrip()
         yield from (f"{'':<19}{safe(line)}" for line in rest)
     if result.vouched:
-        yield safe(
-            f"  {'vouched':<16} {some(f'{vouch.signer} at {vouch.at[:16]}Z' for vouch in result.vouched)}"
-        )
+        vouchers = some(f"{vouch.signer} at {vouch.at[:16]}Z" for vouch in result.vouched)
+        yield safe(f"  {'vouched':<16} {vouchers}")
 
 
 def render(report: Report) -> Iterator[str]:
+    """One commit's layers, or a range's tally and failures, then the next step."""
     commits = report.commits
     failed = [result for result in commits if not result.ok]
     if len(commits) == 1:

@@ -11,16 +11,24 @@ def safe(text: str) -> str:
 
 
 def plural(count: int, noun: str) -> str:
+    """The count with its noun, such as "2 files"."""
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def some(names: Iterable[str], most: int = 5) -> str:
+    """The first names, and a count of the rest."""
     listed = list(names)
     shown = ", ".join(listed[:most])
     return shown if len(listed) <= most else f"{shown} and {len(listed) - most} more"
 
 
+def minute(time: str) -> str:
+    """A signed time, to the minute."""
+    return f"{time[:16].replace('T', ' ')} UTC"
+
+
 def duration(milliseconds: int) -> str:
+    """A length of time in seconds, minutes or hours."""
     seconds = milliseconds / 1000
     if seconds < 60:
         return f"{seconds:.1f}s"

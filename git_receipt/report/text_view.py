@@ -6,8 +6,9 @@ from click import style
 
 from git_receipt.report import outline, terminal
 from git_receipt.report.review import CommitReview, Review
-from git_receipt.report.tasks import Cite, Task
+from git_receipt.report.tasks import Task
 from git_receipt.report.text import plural, safe
+from git_receipt.report.timeline import Cite
 
 _TASKS = 12
 _FILES = 40
@@ -39,6 +40,7 @@ def _task(task: Task, several: bool) -> Iterator[str]:
 
 
 def render(review: Review) -> Iterator[str]:
+    """The review's lines. For a range the tasks come first, then each commit."""
     several = len(review.commits) > 1
     if several:
         yield (
@@ -53,7 +55,8 @@ def render(review: Review) -> Iterator[str]:
         yield from _task(task, several)
     if len(review.tasks) > _TASKS:
         yield f"     and {len(review.tasks) - _TASKS} more; --json lists all"
-    for commit in reversed(review.commits) if several else ():
-        yield ""
-        yield from _commit(commit)
+    if several:
+        for commit in reversed(review.commits):
+            yield ""
+            yield from _commit(commit)
     yield f"\nPolicy: {safe(review.policy.source)}"

@@ -11,6 +11,7 @@ from git_receipt.errors import BadEvidence
 from git_receipt.evidence import cost, events
 from git_receipt.evidence.canonical import Output
 from git_receipt.evidence.chain import Entry
+from git_receipt.evidence.manifest import Session
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.report.events import describe
 from git_receipt.report.text import safe
@@ -18,7 +19,33 @@ from git_receipt.store.reader import Store
 from git_receipt.store.withheld import Withheld, content_of
 
 
+class Cite(Output, frozen=True, omit_defaults=True):
+    """A signed field of a receipt, or an event of a session."""
+
+    receipt: str | None = None
+    field: str | None = None
+    session: str | None = None
+    sequence: int | None = None
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Cite":
+        """The citation of this event."""
+        return cls(session=entry.event.session_id, sequence=entry.event.sequence)
+
+    @property
+    def anchor(self) -> str:
+        """Its id on a page."""
+        return f"e-{self.session}-{self.sequence}" if self.session else f"r-{self.receipt}-{self.field}"
+
+    def __str__(self) -> str:
+        if self.session:
+            return f"{self.session[:8]}#{self.sequence}"
+        return f"{(self.receipt or '')[:8]}:{self.field}"
+
+
 class Row(Output, frozen=True):
+    """One event, with a summary in words."""
+
     session: str
     sequence: int
     at: str
@@ -30,8 +57,15 @@ class Row(Output, frozen=True):
     # A gate's output, where it was disclosed or was recorded on this machine.
     output: str | None
 
+    @property
+    def cite(self) -> Cite:
+        """The citation of this event."""
+        return Cite(session=self.session, sequence=self.sequence)
+
 
 class Replay(Output, frozen=True):
+    """What `replay --json` prints."""
+
     # False if the events are only a claim: the receipt does not hold, or its signer is not trusted.
     verified: bool
     events: tuple[Row, ...]
@@ -49,15 +83,14 @@ class Timeline:
 
     @cached_property
     def _kept(self) -> dict[str, bytes]:
-        sessions = {session.id for statement in self._statements for session in statement.manifest.sessions}
-        return {
-            k: v
-            for s in sessions
-            if self._private
-            for k, v in Withheld(self._store.repo, s).documents().items()
-        }
+        documents: dict[str, bytes] = {}
+        if self._private:
+            for session in {s.id for statement in self._statements for s in statement.manifest.sessions}:
+                documents |= Withheld(self._store.repo, session).documents()
+        return documents
 
     def reveal(self, sha256: str) -> object | None:
+        """The content behind a salted digest, or None if this view may not or cannot read it."""
         if sha256 not in self._known:
             self._known[sha256] = None
             with suppress(BadEvidence):
@@ -65,37 +98,33 @@ class Timeline:
         return self._known[sha256]
 
     def row(self, entry: Entry) -> Row:
+        """The event, with whatever detail can be revealed."""
         event, payload, _ = entry
-        file = (
-            self.reveal(payload.path)
-            if isinstance(payload, events.FileRead | events.FileWritten | events.FileObserved)
-            else None
-        )
-        output = self.reveal(payload.output) if isinstance(payload, events.GateResult) else None
-        summary, fields = describe(payload, self.reveal), msgspec.structs.asdict(payload)
-        texts = (text if isinstance(text, str) else None for text in (file, output))
+        file = output = None
+        if isinstance(payload, events.FileRead | events.FileWritten | events.FileObserved):
+            file = self.reveal(payload.path)
+        elif isinstance(payload, events.GateResult):
+            output = self.reveal(payload.output)
         return Row(
             event.session_id,
             event.sequence,
             event.captured_at,
             event.type,
             event.source,
-            summary,
-            fields,
-            *texts,
+            describe(payload, self.reveal),
+            msgspec.structs.asdict(payload),
+            file if isinstance(file, str) else None,
+            output if isinstance(output, str) else None,
         )
 
     def whole(self) -> Iterator[Entry]:
         """Each session from its start, as far as these statements reach."""
-        pairs = [
-            (session, statement) for statement in self._statements for session in statement.manifest.sessions
-        ]
-        furthest = {
-            session.id: (session, statement)
-            for session, statement in sorted(pairs, key=lambda pair: pair[0].count)
-        }
-        for name in dict.fromkeys(session.id for session, _ in pairs):
-            session, statement = furthest[name]
+        furthest: dict[str, tuple[Session, Receipt]] = {}
+        for statement in self._statements:
+            for session in statement.manifest.sessions:
+                if session.id not in furthest or session.count >= furthest[session.id][0].count:
+                    furthest[session.id] = (session, statement)
+        for session, statement in furthest.values():
             yield from statement.events(session)
 
     def shared(self, *types: str) -> list[Entry]:
@@ -111,6 +140,7 @@ class Timeline:
 
 
 def render(replay: Replay) -> Iterator[str]:
+    """A line for each event, under a heading for each session."""
     if not replay.verified:
         yield "UNVERIFIED: these events are only a claim. `git receipt verify` says why."
     session = None
