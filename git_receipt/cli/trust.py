@@ -1,38 +1,25 @@
+"""`git receipt trust`."""
+
 from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
 from git_receipt.cli.output import emit, json_option, say, warn
-from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
-from git_receipt.policy import allowed_signers, edit, recording
+from git_receipt.policy import edit, recording
 from git_receipt.policy.model import FILE, Signer
 from git_receipt.report.text import plural
-from git_receipt.signing import keys, roots
-from git_receipt.store import files
+from git_receipt.signing import roots
+from git_receipt.workflows import trust
 
 LAND = f"Commit {FILE}; the edit counts once it is on the default branch."
-PINNED = ".git-receipt-root.json"
 EXISTING = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def _moment(text: str) -> datetime:
     moment = datetime.fromisoformat(text)
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def _already(known: Signer, wanted: Signer) -> str:
-    """Says that a signer is listed, and how that entry differs from the one that was asked for."""
-    text = f"{FILE} lists that signer already, as {known.name}"
-    if known.revoked:
-        return f"{text}, revoked"
-    if known.retired:
-        return f"{text}, retired {known.retired:%Y-%m-%d}"
-    if wanted.retired:
-        retire = f"git receipt trust retire --at {wanted.retired:%Y-%m-%dT%H:%M:%S} {known.who}"
-        return f"{text}, with no end; `{retire}` sets one"
-    return text
 
 
 @click.group(invoke_without_command=True)
@@ -48,15 +35,18 @@ def command(ctx: click.Context, as_json: bool) -> None:
 @json_option
 def list_signers(as_json: bool) -> None:
     """Show who the default branch trusts, and the worktree's edits that have not landed."""
-    trust = recording.trust(Repo.discover())
+    listed = recording.trust(Repo.discover())
     if as_json:
-        emit(trust)
+        emit(listed)
         return
-    for signer in [*trust.signers, *trust.pending]:
+    for signer in [*listed.signers, *listed.pending]:
         notes = [f"retired {signer.retired:%Y-%m-%d}"] if signer.retired else []
-        notes += ["revoked"] * bool(signer.revoked) + ["not landed"] * (signer in trust.pending)
+        if signer.revoked:
+            notes.append("revoked")
+        if signer in listed.pending:
+            notes.append("not landed")
         say(f"{signer.name}  {signer.who}" + (f"  ({', '.join(notes)})" if notes else ""))
-    if not trust.signers and not trust.pending:
+    if not listed.signers and not listed.pending:
         say("The policy lists nobody. `git receipt init` adds you.")
 
 
@@ -68,24 +58,14 @@ def list_signers(as_json: bool) -> None:
 @click.option("--owner", help="Who answers for an unattended signer.")
 def add(name: str, key: tuple[str, ...], identity: str | None, issuer: str | None, owner: str | None) -> None:
     """Trust a public key, given as OpenSSH text or a .pub file, or a keyless identity."""
-    text = (
-        Path(key[0]).read_text("utf-8-sig", errors="replace")
-        if len(key) == 1 and key[0].endswith(".pub")
-        else " ".join(key)
-    )
-    if len(keys.IN_TEXT.findall(text)) > 1:
-        raise ReceiptError("that is more than one key", "Add each with a command of its own.")
-    if text:
-        keys.pem(text.strip())
+    public_key = trust.public_key(key)
     try:
-        signer = Signer(name, " ".join(text.split()[:2]) or None, identity, issuer, owner)
+        signer = Signer(name, public_key, identity, issuer, owner)
     except ValueError as error:
         raise click.UsageError(str(error)) from error
-    worktree = Repo.discover().worktree
-    if known := edit.listed(worktree, signer.who):
-        say(f"{_already(known, signer)}.")
+    if already := trust.add(Repo.discover(), signer):
+        say(f"{already}.")
     else:
-        edit.add_signer(worktree, signer)
         say(f"Added {name}. {LAND}")
 
 
@@ -112,16 +92,10 @@ def revoke(who: tuple[str, ...], at: datetime | None) -> None:
 @click.argument("file", type=EXISTING, required=False)
 def import_signers(file: Path | None) -> None:
     """Add the keys of an allowed_signers file; by default, gpg.ssh.allowedSignersFile."""
-    repo = Repo.discover()
-    if file is None and "gpg.ssh.allowedsignersfile" not in repo.config:
-        raise ReceiptError("gpg.ssh.allowedSignersFile is not set", "Name the file.")
     added = 0
-    path = file or Path(repo.config["gpg.ssh.allowedsignersfile"]).expanduser()
-    for number, signer, remark in allowed_signers.read(path.read_bytes()):
-        if signer and (known := edit.listed(repo.worktree, signer.who)):
-            remark = f"is left out: {_already(known, signer)}"
-        elif signer:
-            added += edit.add_signer(repo.worktree, signer)
+    for number, was_added, remark in trust.import_signers(Repo.discover(), file):
+        if was_added:
+            added += 1
         if remark:
             warn(f"line {number} {remark}")
     say(f"Added {plural(added, 'signer')}. {LAND if added else ''}".strip())
@@ -136,15 +110,10 @@ def import_signers(file: Path | None) -> None:
 )
 def refresh(source: Path | None, tuf: str | None, tuf_root: Path | None, pin: bool) -> None:
     """Get the current Sigstore trust root, which keyless receipts are checked against."""
-    from git_receipt.signing.certificates import load
-
-    root = source.read_bytes() if source else roots.download(tuf, tuf_root)
-    load(root or b" ")
+    trust.refresh(source, tuf, tuf_root, pin_in=Repo.discover() if pin else None)
     if pin:
-        worktree = Repo.discover().worktree
-        files.write(worktree / PINNED, root, 0o644)
-        edit.pin_root(worktree, PINNED)
-        say(f"Wrote {PINNED} and named it in {FILE}. Both count once they are on the default branch.")
+        say(
+            f"Wrote {trust.PINNED_ROOT} and named it in {FILE}. Both count once they are on the default branch."
+        )
     else:
-        files.write(roots.path(), root)
         say(f"Wrote {roots.path()}. It applies wherever the policy pins no root.")

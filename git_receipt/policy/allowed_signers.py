@@ -9,6 +9,7 @@ from typing import NamedTuple
 from git_receipt.errors import ReceiptError
 from git_receipt.policy.model import Signer
 from git_receipt.signing import keys
+from git_receipt.signing.key_formats import as_pem
 
 _LINE = re.compile(r'("[^"]*"|\S+)\s+(?:((?:[^\s"]|"[^"]*")+)\s+)??((?:ssh|ecdsa|sk)-\S+\s+AAAA\S+)(?:\s.*)?')
 _OPTION = re.compile(r'([^,="]+)(?:="([^"]*)")?,?')
@@ -57,7 +58,7 @@ def _signer(line: str) -> tuple[Signer, list[str]]:
         raise ValueError("the key is not valid yet")
     retired = _time(options["valid-before"]) if "valid-before" in options else None
     key = " ".join(parts[3].split())
-    keys.pem(key)
+    as_pem(key)
     return Signer(name, key, retired=retired), aliases
 
 

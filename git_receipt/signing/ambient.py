@@ -23,6 +23,7 @@ class _Answer(msgspec.Struct):
 
 
 def token(env: Mapping[str, str]) -> str | None:
+    """This CI job's identity token, or None outside CI. Raises Unsigned if the job should have one and has not."""
     # GitLab's `id_tokens` sets this one.
     if given := env.get("SIGSTORE_ID_TOKEN"):
         return given

@@ -1,19 +1,18 @@
 """Verifies a keyless bundle, offline. Importing this imports sigstore."""
 
+import codecs
 import logging
+import tempfile
 from functools import cache
-from importlib.resources import files
 from typing import NamedTuple
-from urllib.parse import quote
 
 from cryptography import x509
 from sigstore.models import Bundle, TrustedRoot
 from sigstore.verify import Verifier, policy
-from sigstore_models.trustroot import v1
 
 from git_receipt.errors import BadEvidence, ReceiptError
+from git_receipt.signing import roots
 
-PUBLIC_TUF = "https://tuf-repo-cdn.sigstore.dev"
 _ISSUER = x509.ObjectIdentifier("1.3.6.1.4.1.57264.1.1")
 _ISSUER_V2 = x509.ObjectIdentifier("1.3.6.1.4.1.57264.1.8")
 
@@ -21,6 +20,8 @@ logging.getLogger("sigstore").addHandler(logging.NullHandler())
 
 
 class Certified(NamedTuple):
+    """Who a verified certificate was issued to."""
+
     identity: str
     issuer: str
     # The certificate's end. Every verified time is before it, by ten minutes at most.
@@ -29,10 +30,13 @@ class Certified(NamedTuple):
 
 @cache
 def load(root: bytes | None) -> Verifier:
-    # Read from the package, since sigstore's own offline mode trusts a copy in the user's cache.
-    raw = root or (files("sigstore._store") / quote(PUBLIC_TUF, safe="") / "trusted_root.json").read_bytes()
+    """A verifier for this trust root, or for the built-in one. Raises ReceiptError if it cannot be used."""
+    raw = root or roots.built_in()
     try:
-        return Verifier(trusted_root=TrustedRoot(v1.TrustedRoot.from_json(raw.removeprefix(b"\xef\xbb\xbf"))))
+        with tempfile.NamedTemporaryFile() as file:
+            file.write(raw.removeprefix(codecs.BOM_UTF8))
+            file.flush()
+            return Verifier(trusted_root=TrustedRoot.from_file(file.name))
     except Exception as error:
         cause = f"the Sigstore trust root cannot be used: {str(error).partition(chr(10))[0]}"
         raise ReceiptError(
@@ -47,8 +51,11 @@ def _claims(certificate: x509.Certificate) -> tuple[str, str]:
         for e in certificate.extensions
         if isinstance(e.value, x509.UnrecognizedExtension)
     }
-    # The second form is a DER string: a tag, then a length of one or two bytes.
-    issuer = extensions.get(_ISSUER) or (der := extensions[_ISSUER_V2])[2 + (der[1] > 127) :]
+    issuer = extensions.get(_ISSUER)
+    if not issuer:
+        # The second form is a DER string: a tag, then a length of one or two bytes.
+        der = extensions[_ISSUER_V2]
+        issuer = der[3:] if der[1] > 127 else der[2:]
     return name.value.decode() if isinstance(name, x509.OtherName) else str(name.value), issuer.decode()
 
 

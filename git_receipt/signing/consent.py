@@ -22,14 +22,17 @@ def _lines() -> list[str]:
 
 
 def given(who: str, log: str) -> bool:
+    """Whether this person has agreed to sign as `who` in this log."""
     return f"{who}\t{log}" in _lines()
 
 
 def remember(who: str, log: str) -> None:
+    """Notes that agreement."""
     home().mkdir(mode=0o700, parents=True, exist_ok=True)
     with _file().open("a", encoding="utf-8") as file:
         file.write(f"{who}\t{log}\n")
 
 
 def identities() -> list[str]:
+    """The keyless identities that this person has agreed to sign as, oldest first."""
     return list(dict.fromkeys(line.partition("\t")[0] for line in _lines() if line))

@@ -37,17 +37,20 @@ class Login:
         if not token and not interactive:
             raise Unsigned("there is no identity token, and no terminal for a login", LATER)
         with _step(f"cannot load the trust config {config or 'of the public Sigstore'}"):
-            text = config.read_text(encoding="utf-8-sig") if config else None
-            self._config = (
-                ClientTrustConfig.from_json(text) if text is not None else ClientTrustConfig.production()
-            )
+            if config:
+                self._config = ClientTrustConfig.from_json(config.read_text(encoding="utf-8-sig"))
+            else:
+                self._config = ClientTrustConfig.production()
             self.log = ", ".join(getattr(log, "url", "") for log in self._config.signing_config.get_tlogs())
         with _step("cannot log in"):
-            url = "" if token else self._config.signing_config.get_oidc_url()
-            self._token = IdentityToken(token.strip()) if token else Issuer(url).identity_token()
+            if token:
+                self._token = IdentityToken(token.strip())
+            else:
+                self._token = Issuer(self._config.signing_config.get_oidc_url()).identity_token()
         self.identity, self.issuer = self._token.identity, self._token.federated_issuer
 
     def sign(self, manifests: Iterable[bytes]) -> Iterator[bytes]:
+        """A bundle for each manifest, in order. Raises Unsigned at the first that fails."""
         with (
             _step("Sigstore did not sign"),
             SigningContext.from_trust_config(self._config).signer(self._token) as signer,

@@ -13,6 +13,7 @@ METHODS: tuple[Method, ...] = get_args(Method)
 
 
 def method(repo: Repo) -> Method:
+    """The method that receipt.signer names; by default, a key file."""
     setting = repo.config.get("receipt.signer", "key")
     if setting not in METHODS:
         raise ReceiptError(f"receipt.signer is {setting!r}", f"Set it to one of: {', '.join(METHODS)}.")
@@ -20,19 +21,21 @@ def method(repo: Repo) -> Method:
 
 
 def _ssh_key(repo: Repo) -> str:
+    # Only those who sign through ssh-agent pay for importing sockets.
     from git_receipt.signing.ssh_agent import public_key
 
     return public_key(repo)
 
 
 def with_key(repo: Repo, how: Method, manifest: bytes) -> bytes:
+    """The manifest's bundle, signed with the key file or through ssh-agent."""
     message = bundle.signed_bytes(manifest)
     if how == "ssh":
         from git_receipt.signing import ssh_agent
 
         return bundle.wrap(manifest, _ssh_key(repo), ssh_agent.sign(_ssh_key(repo), message))
     key = keys.current()
-    return bundle.wrap(manifest, keys.public(key), key.sign(message))
+    return bundle.wrap(manifest, key.public, key.sign(message))
 
 
 def seal(repo: Repo, manifest: bytes) -> bytes:
@@ -47,8 +50,9 @@ def seal(repo: Repo, manifest: bytes) -> bytes:
 def own(repo: Repo) -> list[str]:
     """All that this person signs or has signed as, in the policy's form. The one in use is last."""
     found = {"key": keys.own(), "sigstore": consent.identities(), "ssh": []}
-    with suppress(Unsigned):
-        found["ssh"] = [_ssh_key(repo)] if method(repo) == "ssh" else []
+    if method(repo) == "ssh":
+        with suppress(Unsigned):
+            found["ssh"] = [_ssh_key(repo)]
     current = found.pop(method(repo))
     return [who for group in found.values() for who in group] + current
 
@@ -58,4 +62,4 @@ def current(repo: Repo) -> str | None:
     how = method(repo)
     if how == "sigstore":
         return next(reversed(consent.identities()), None)
-    return _ssh_key(repo) if how == "ssh" else keys.public(keys.current())
+    return _ssh_key(repo) if how == "ssh" else keys.current().public

@@ -19,10 +19,11 @@ def public_key(repo: Repo) -> str:
     """The key that git signs commits with, unless receipt.sshKey names another."""
     setting = repo.config.get("receipt.sshkey") or repo.config.get("user.signingkey", "")
     text = setting.removeprefix("key::")
-    for name in (f"{setting}.pub", setting) if setting and "AAAA" not in setting else ():
-        if (path := Path(name).expanduser()).is_file():
-            text = path.read_text(encoding="utf-8-sig", errors="replace")
-            break
+    if setting and "AAAA" not in setting:
+        for path in (Path(f"{setting}.pub").expanduser(), Path(setting).expanduser()):
+            if path.is_file():
+                text = path.read_text(encoding="utf-8-sig", errors="replace")
+                break
     words = text.split()[:2]
     if (
         len(words) < 2
