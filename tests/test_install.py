@@ -30,6 +30,7 @@ def test_the_wheel_holds_the_command_the_hooks_and_the_schemas(world, tmp_path):
     )
     assert str(target) in ana.read(".git/receipt/git-hook.sh")
     ana.passes(grade="partial")
+    assert "color-scheme" in ana.sh("git receipt show --format html")
 
 
 @pytest.mark.process
@@ -38,5 +39,5 @@ def test_light_commands_import_no_heavy_library(ana):
     for command in ("-h", "status", "mark hello"):
         imported = ana.says(f"git receipt {command}", PYTHONPROFILEIMPORTTIME="1")
         assert " click\n" in imported
-        for library in ("pygit2", "cryptography", "jsonschema", "detect_secrets"):
+        for library in ("pygit2", "cryptography", "jsonschema", "detect_secrets", "jinja2"):
             assert f" {library}\n" not in imported

@@ -15,11 +15,16 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import duckdb
+import msgspec
 import pytest
 from agent import Claude
 from markdown_it import MarkdownIt
 from test_forges import UPSTREAM, branch
 from world import POLICY, ROOT, World, need, validator
+
+from git_receipt.evidence.manifest import Cost
+from git_receipt.report import outline, tasks
+from git_receipt.verify.result import CommitResult
 
 HOSTILE = "<img src=x onerror=alert(1)>\x1b[2J\u202e`[a](https://evil.example)|@all"
 BRANCH = "=cmd|<script>`x`"
@@ -157,7 +162,9 @@ def test_the_page_in_chromium(story):
             for selector in ("body", "tr.by-agent", "tr.by-between-turns", "tr.removed"):
                 colours.add(page.locator(selector).first.evaluate("e => getComputedStyle(e).backgroundColor"))
         assert len(colours) == 8
-        assert "by hand" in page.locator("tr.by-between-turns").inner_text()
+        by_hand = page.locator("tr.by-between-turns").inner_text()
+        assert "by hand" in by_hand and "no agent seen" in by_hand
+        assert "between" not in page.locator("body").inner_text()
         page.keyboard.press("Tab")
         page.keyboard.press("Enter")
         assert page.locator(":target").is_visible()
@@ -179,6 +186,31 @@ def test_replay_filters_and_has_detail_only_where_it_was_recorded(story):
     assert [(e["type"], e["file"]) for e in visitor.json("replay --file a.txt")["events"]] == [
         ("file.written", "a.txt")
     ]
+
+
+def test_replay_shows_a_one_off_gates_command_only_where_it_ran(world, ana):
+    ana.sh("git receipt start; echo x >> a.txt; git receipt gate once -- echo PRIVATE; git commit -qam work")
+    ana.push()
+    assert "once: echo PRIVATE" in ana.sh("git receipt replay --type gate.start")
+    assert "once: [withheld]" in world.clone().sh("git receipt replay --type gate.start")
+    assert "PRIVATE" not in ana.sh("git receipt show --format html; git receipt show --json")
+
+
+def test_work_with_no_agent_says_so_and_costs_zero():
+    assert outline.share({"between-turns": 3}) == "+3, no agent seen"
+    assert outline.share({"between-turns": 3, "agent": 1, "unknown": 1}) == "+5, 20% agent, 1 unknown"
+    assert outline.share({"unknown": 2}) == "+2"
+    assert outline.spent(Cost(0, 0, 0, (), (), 0, 0)).startswith("$0.00; 0 tokens in")
+
+
+def test_lines_with_no_agent_stand_out_only_beside_an_agents(story):
+    result = msgspec.convert(story[1].report()["commits"][0], CommitResult)
+
+    def rules(counts):
+        return [task.rule for task in tasks.of(result, [], {"a.txt": counts}, True)]
+
+    assert "outside-any-turn" in rules({"between-turns": 1, "agent": 1})
+    assert "outside-any-turn" not in rules({"between-turns": 2})
 
 
 def test_log(story):

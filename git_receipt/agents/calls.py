@@ -1,8 +1,9 @@
-"""Joins what hooks and logs say of each tool call, and tells each step of it once."""
+"""Joins what hooks and logs say of each tool call, and writes each step's event once."""
 
 import os
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import msgspec
 
@@ -15,191 +16,197 @@ from git_receipt.evidence.redact import redact
 from git_receipt.record.names import Names
 from git_receipt.store.withheld import Batch
 
+# A longer command is kept cut short.
 _COMMAND_CHARACTERS = 16_000
+# A report with no id is matched among this many calls, or else taken for a new call.
 _LOOKBACK = 200
 
-Told = tuple[str, Payload]
+
+class TimedEvent(NamedTuple):
+    """An event that is ready for the chain, and when it happened."""
+
+    at: str
+    payload: Payload
+
+
+def _first_time(call: Call, step: str) -> bool:
+    """Notes that the step's event is written. False if it was before."""
+    if step in call.written:
+        return False
+    call.written.append(step)
+    return True
+
+
+def _deferred(payload: Payload) -> tuple[str, msgspec.Raw]:
+    return payload.TYPE, msgspec.Raw(canonical.encode_plain(payload))
 
 
 class Calls:
+    """One conversation's tool calls. A `channel` is where a report came from: the log, or a kind of hook."""
+
     def __init__(self, conversation: Conversation, withheld: Batch, names: Names) -> None:
         self._conversation, self._withheld, self._names = conversation, withheld, names
         self._by_id = {call_id: call for call in conversation.calls for call_id in call.ids}
-        self._by_form: dict[str, list[Call]] = {}
+        self._by_digest: dict[str, list[Call]] = {}
         for call in conversation.calls:
-            for form in call.forms:
-                self._by_form.setdefault(form, []).append(call)
-        self._told: list[Told] = []
-        # When each call of this batch was proposed, and when it was last heard of.
+            for digest in call.digests:
+                self._by_digest.setdefault(digest, []).append(call)
+        self._ready: list[TimedEvent] = []
+        # When each call of this batch was proposed, and when it was last reported.
         self._times: dict[str, tuple[str, str]] = {}
         self._details: dict[str, str] = {}
 
-    def _form(self, tool: Tool) -> str:
-        raw = (
-            tool.command.encode(errors="replace")
-            if tool.command is not None
-            else canonical.encode_plain(tool.arguments)
-        )
+    def _digest(self, tool: Tool) -> str:
+        if tool.command is None:
+            raw = canonical.encode_plain(tool.arguments)
+        else:
+            raw = tool.command.encode(errors="replace")
         return canonical.digest(self._conversation.salt.encode() + raw)
 
-    def _detail(self, tool: Tool, form: str) -> str:
+    def _detail(self, tool: Tool, digest: str) -> str:
         """A command's text is kept, redacted. Other arguments hold file content or the model's words."""
-        if form not in self._details:
-            text = tool.command and canonical.well_formed(tool.command[:_COMMAND_CHARACTERS])
-            content = (
-                {"command": redact(text)}
-                if text
-                else {"tool": canonical.well_formed(tool.name[:200]), "arguments": form}
-            )
-            self._details[form] = self._withheld.keep(content)
-        return self._details[form]
+        if digest not in self._details:
+            if tool.command:
+                content = {"command": redact(canonical.well_formed(tool.command[:_COMMAND_CHARACTERS]))}
+            else:
+                content = {"tool": canonical.well_formed(tool.name[:200]), "arguments": digest}
+            self._details[digest] = self._withheld.keep(content)
+        return self._details[digest]
 
-    def _link(
-        self, call: Call, step: str, at: str, call_id: str | None = None, form: str | None = None
+    def _note_report(
+        self, call: Call, step: str, at: str, call_id: str | None = None, digest: str | None = None
     ) -> None:
-        call.heard += [] if step in call.heard else [step]
+        if step not in call.reported:
+            call.reported.append(step)
         if call_id and call_id not in call.ids:
             call.ids.append(call_id)
             self._by_id[call_id] = call
-        if form and form not in call.forms:
-            call.forms.append(form)
-            self._by_form.setdefault(form, []).append(call)
-        self._times[call.name] = (
-            self._times.get(call.name, (at, at))
-            if step.startswith("log")
-            else (self._times.get(call.name, (at,))[0], at)
-        )
+        if digest and digest not in call.digests:
+            call.digests.append(digest)
+            self._by_digest.setdefault(digest, []).append(call)
+        began, last = self._times.get(call.name, (at, at))
+        # A hook's time is exact, and a log's only stands in for it.
+        self._times[call.name] = (began, last if step.startswith("log") else at)
 
-    def _prepare(self, call: Call, tool: Tool, form: str, cwd: str) -> None:
+    def _prepare(self, call: Call, tool: Tool, digest: str, cwd: str) -> None:
         steps: list[Payload] = []
         if tool.command is not None:
-            steps.append(
-                events.CommandStart(call.name, *commands.summarise(tool.command), self._detail(tool, form))
-            )
+            programs, risks = commands.summarise(tool.command)
+            steps.append(events.CommandStart(call.name, programs, risks, self._detail(tool, digest)))
         kind = events.FileRead if tool.kind == "read" else events.FileWritten
         steps += [kind(call.name, self._names.of(path, cwd)) for path in tool.paths]
-        call.if_run = [(step.TYPE, msgspec.Raw(canonical.encode_plain(step))) for step in steps]
+        call.if_run = list(map(_deferred, steps))
 
     def proposed(self, fact: facts.Proposed, channel: str, at: str, cwd: str) -> Call:
-        step, tool, form = f"{channel} proposed", fact.tool, self._form(fact.tool)
+        """Takes in that the model asked for a call. Returns the call, which an earlier report may have made."""
+        step, tool, digest = f"{channel} proposed", fact.tool, self._digest(fact.tool)
         # With no id in common, equal arguments pair the reports off in order.
         alike = (
-            c
-            for c in self._by_form.get(form, ())
-            if step not in c.heard and (fact.alias or not (fact.id and c.ids))
+            other
+            for other in self._by_digest.get(digest, ())
+            if step not in other.reported and (fact.alias or not (fact.id and other.ids))
         )
         call = self._by_id.get(fact.id or "") or next(alike, None)
         if call is None:
             call = Call(os.urandom(4).hex(), tool.command is not None)
             self._conversation.calls.append(call)
-            summary = commands.summarise(tool.command or "")
-            self._told.append(
-                (
-                    at,
-                    events.ToolProposed(
-                        call.name, tool.kind, *summary, fact.by_subagent, self._detail(tool, form)
-                    ),
-                )
-            )
-            self._prepare(call, tool, form, cwd)
+            programs, risks = commands.summarise(tool.command or "")
+            detail = self._detail(tool, digest)
+            event = events.ToolProposed(call.name, tool.kind, programs, risks, fact.by_subagent, detail)
+            self._ready.append(TimedEvent(at, event))
+            self._prepare(call, tool, digest, cwd)
         elif tool.arguments is None and tool.command is None:
-            form = call.forms[0]
-        self._link(call, step, at, fact.id, form if not call.forms or call.forms[0] == form else None)
-        if form in self._by_form:
-            self._by_form[form] = self._by_form[form][-10 * _LOOKBACK :]
+            digest = call.digests[0]
+        self._note_report(call, step, at, fact.id, None if call.digests else digest)
+        if digest in self._by_digest:
+            self._by_digest[digest] = self._by_digest[digest][-10 * _LOOKBACK :]
         return call
 
     def _recent(self) -> Iterator[Call]:
         return islice(reversed(self._conversation.calls), _LOOKBACK)
 
+    def _running(self, tool: Tool, channel: str) -> Call | None:
+        """The call that a result with no id belongs to."""
+        digest = self._digest(tool)
+        waiting = [c for c in self._recent() if f"{channel} finished" not in c.reported and not c.denied]
+        same = [c for c in waiting if digest in c.digests]
+        begun = [c for c in waiting if f"{channel} proposed" in c.reported]
+        # Failing equal arguments, another hook has rewritten those of the newest call.
+        rewritten = [c for c in begun if c.shell == (tool.command is not None) and c.outcome is None]
+        return next(iter([c for c in same if c in begun] or same or rewritten), None)
+
     def finished(self, fact: facts.Finished, channel: str, at: str, cwd: str) -> None:
-        step, tool = f"{channel} finished", fact.tool
-        call, form = self._by_id.get(fact.id or ""), self._form(tool) if tool else None
+        """Takes in how a call ended, and the arguments that were really sent."""
+        call, tool = self._by_id.get(fact.id or ""), fact.tool
         if call is None and tool and not fact.id:
-            waiting = [
-                c for c in self._recent() if step not in c.heard and not (c.decision and not c.decision[0])
-            ]
-            same = [c for c in waiting if form in c.forms]
-            begun = [c for c in waiting if f"{channel} proposed" in c.heard]
-            # Failing equal arguments, another hook has rewritten those of the newest call.
-            rewritten = [c for c in begun if c.shell == (tool.command is not None) and c.outcome is None]
-            call = next(iter([c for c in same if c in begun] or same or rewritten), None)
+            call = self._running(tool, channel)
         if call is None and tool:
             call = self.proposed(facts.Proposed(fact.id, tool), channel, at, cwd)
         if call is None:
             return
-        self._link(call, step, at, form=form)
-        if tool and form and "sent" not in call.told:
-            call.told.append("sent")
-            sent = events.ToolSent(call.name, form != call.forms[0], self._detail(tool, form))
-            if "run" in call.told:
-                self._told.append((at, sent))
+        digest = self._digest(tool) if tool else None
+        self._note_report(call, f"{channel} finished", at, digest=digest)
+        if tool and digest and _first_time(call, "sent"):
+            sent = events.ToolSent(call.name, digest != call.digests[0], self._detail(tool, digest))
+            if "run" in call.written:
+                self._ready.append(TimedEvent(at, sent))
             else:
-                self._prepare(call, tool, form, cwd)
-                call.if_run.insert(0, (sent.TYPE, msgspec.Raw(canonical.encode_plain(sent))))
+                self._prepare(call, tool, digest, cwd)
+                call.if_run.insert(0, _deferred(sent))
         if call.outcome in (None, "background") or fact.outcome == "error":
             call.outcome = fact.outcome
         if call.exit_code is None and isinstance(fact.exit_code, int) and abs(fact.exit_code) < 1 << 32:
             call.exit_code = fact.exit_code
 
+    def _undecided(self) -> list[Call]:
+        return [call for call in self._recent() if call.outcome is None and call.decision is None]
+
     def asked(self, fact: facts.Asked, at: str) -> None:
-        form = self._form(Tool("", "shell", None, fact.command)) if fact.command else None
-        waiting = [call for call in self._recent() if call.outcome is None and call.decision is None]
-        if call := next(iter([c for c in waiting if form in c.forms] or waiting), None):
-            call.asked = fact.by
+        """Takes in that permission was sought for a call."""
+        digest = self._digest(Tool("", "shell", None, fact.command)) if fact.command else None
+        waiting = self._undecided()
+        if candidates := [call for call in waiting if digest in call.digests] or waiting:
+            candidates[0].asked = fact.by
 
     def decided(self, fact: facts.Decided, channel: str, at: str) -> None:
-        waiting = (
-            call for call in self._recent() if call.asked and call.outcome is None and call.decision is None
-        )
-        call = self._by_id.get(fact.id) if fact.id else next(waiting, None)
+        """Takes in that a call was allowed or denied."""
+        if fact.id:
+            call = self._by_id.get(fact.id)
+        else:
+            call = next((call for call in self._undecided() if call.asked), None)
         if call:
-            self._link(call, f"{channel} {'decided' if fact.allow else 'finished'}", at)
+            self._note_report(call, f"{channel} {'decided' if fact.allow else 'finished'}", at)
             if call.decision is None or call.decision[1] == "unknown":
                 call.decision = (fact.allow, fact.by)
 
-    def tell(self, turn_over: bool, now: str) -> list[Told]:
+    def take_events(self, turn_over: bool, now: str) -> list[TimedEvent]:
         """The events that are due. What the log may yet supply waits until the turn is over."""
         for call in self._conversation.calls:
-            if "end" not in call.told and (turn_over or call.name in self._times):
+            if "end" not in call.written and (turn_over or call.name in self._times):
                 began, last = self._times.get(call.name, (now, now))
-                self._told += self._due(
-                    call, turn_over or "log finished" in call.heard, began, max(began, last)
-                )
-        told, self._told = self._told, []
-        return told
+                final = turn_over or "log finished" in call.reported
+                self._ready += _due(call, final, began, max(began, last))
+        ready, self._ready = self._ready, []
+        return ready
 
-    def _due(self, call: Call, final: bool, began: str, last: str) -> Iterator[Told]:
-        def once(step: str) -> bool:
-            new = step not in call.told
-            call.told += [step] * new
-            return new
 
-        if call.decision is None and call.asked and call.outcome and (final or call.asked == "person"):
-            call.decision = (True, call.asked)
-        if call.decision and once("decision"):
-            yield began, events.Decision(call.name, *call.decision)
-        if call.outcome and once("run"):
-            steps = (msgspec.json.decode(raw, type=PAYLOADS[kind]) for kind, raw in call.if_run)
-            yield from (
-                (began, step)
-                for step in steps
-                if call.outcome == "ok" or not isinstance(step, events.FileRead | events.FileWritten)
-            )
-            call.if_run = []
-        if (
-            call.outcome in ("ok", "error")
-            and (final or not call.shell or call.exit_code is not None)
-            and once("result")
-        ):
-            yield (
-                last,
-                events.CommandExit(call.name, call.exit_code)
-                if call.shell
-                else events.ToolResult(call.name, call.outcome == "ok"),
-            )
-        if "log finished" in call.heard and (
-            "result" in call.told or (call.decision and not call.decision[0])
-        ):
-            call.told.append("end")
-            call.if_run = []
+def _due(call: Call, final: bool, began: str, last: str) -> Iterator[TimedEvent]:
+    if call.decision is None and call.asked and call.outcome and (final or call.asked == "person"):
+        call.decision = (True, call.asked)
+    if call.decision and _first_time(call, "decision"):
+        yield TimedEvent(began, events.Decision(call.name, *call.decision))
+    if call.outcome and _first_time(call, "run"):
+        for kind, raw in call.if_run:
+            step = msgspec.json.decode(raw, type=PAYLOADS[kind])
+            if call.outcome == "ok" or not isinstance(step, events.FileRead | events.FileWritten):
+                yield TimedEvent(began, step)
+        call.if_run = []
+    awaits_exit_code = call.shell and call.exit_code is None and not final
+    if call.outcome in ("ok", "error") and not awaits_exit_code and _first_time(call, "result"):
+        if call.shell:
+            yield TimedEvent(last, events.CommandExit(call.name, call.exit_code))
+        else:
+            yield TimedEvent(last, events.ToolResult(call.name, call.outcome == "ok"))
+    if "log finished" in call.reported and ("result" in call.written or call.denied):
+        call.written.append("end")
+        call.if_run = []

@@ -40,6 +40,7 @@ def _background(notice: str) -> Iterator[Fact]:
 
 
 def from_hook(event: str, payload: Json) -> Iterator[Fact]:
+    """The facts in one hook's payload."""
     if event in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
         call, tool = payload["tool_use_id"], facts.tool(_KINDS, payload["tool_name"], payload["tool_input"])
         if event == "PreToolUse":
@@ -56,7 +57,8 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
         # No person wrote a notice, though one can begin a turn.
         notice = payload["prompt"].startswith(_NOTICE)
         yield facts.TurnStart(None if notice else payload["prompt"])
-        yield from _background(payload["prompt"]) if notice else ()
+        if notice:
+            yield from _background(payload["prompt"])
     elif event in ("Stop", "StopFailure", "Interrupt"):
         if payload.get("reason") == "permission_denied" and payload.get("source") == "user":
             yield facts.Decided(None, False, "person")
@@ -86,42 +88,35 @@ def _decider(decision: Json, denial: str | None) -> Decider:
 
 
 def _results(record: Json, block: Json) -> Iterator[Fact]:
-    call, decision, denial = (
-        block["tool_use_id"],
-        record.get("permissionDecision", {}),
-        record.get("toolDenialKind"),
-    )
+    call = block["tool_use_id"]
+    decision, denial = record.get("permissionDecision", {}), record.get("toolDenialKind")
     allowed = not denial and decision.get("decision") != "reject"
     if decision or denial:
         yield facts.Decided(call, allowed, _decider(decision, denial))
-    if allowed:
-        yield (
-            _failure(call, None, block.get("content"))
-            if block.get("is_error")
-            else _success(call, None, record.get("toolUseResult"))
-        )
+    if allowed and block.get("is_error"):
+        yield _failure(call, None, block.get("content"))
+    elif allowed:
+        yield _success(call, None, record.get("toolUseResult"))
 
 
 def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
+    """The facts in one record of the log."""
     kind = record.get("type")
     if kind == "assistant" and (message := record["message"])["model"] != "<synthetic>":
         usage = message["usage"]
-        read, written = (
-            usage.get("cache_read_input_tokens") or 0,
-            usage.get("cache_creation_input_tokens") or 0,
-        )
+        read = usage.get("cache_read_input_tokens") or 0
+        written = usage.get("cache_creation_input_tokens") or 0
         hour = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
         tokens = Tokens(usage["input_tokens"] + read + written, usage["output_tokens"], read, written, hour)
         yield facts.Usage(message["id"], message["model"], tokens)
-        for block in (block for block in message["content"] if block["type"] == "tool_use"):
-            yield facts.Proposed(
-                block["id"],
-                facts.tool(_KINDS, block["name"], block["input"]),
-                bool(record.get("isSidechain")),
-            )
+        for block in message["content"]:
+            if block["type"] == "tool_use":
+                tool = facts.tool(_KINDS, block["name"], block["input"])
+                yield facts.Proposed(block["id"], tool, bool(record.get("isSidechain")))
     elif kind == "user" and isinstance(content := record["message"]["content"], list):
-        for block in (block for block in content if block["type"] == "tool_result"):
-            yield from _results(record, block)
+        for block in content:
+            if block["type"] == "tool_result":
+                yield from _results(record, block)
     elif kind == "queue-operation" and str(record.get("content")).startswith(_NOTICE):
         yield from _background(record["content"])
     elif kind == "cost-state":
@@ -134,11 +129,10 @@ def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
 
 
 def header(record: Json) -> facts.Header | None:
-    return (
-        facts.Header(record["sessionId"], facts.started_in(record["cwd"]))
-        if {"sessionId", "cwd"} <= record.keys()
-        else None
-    )
+    """Whose log it is, if this record says so."""
+    if "sessionId" not in record or "cwd" not in record:
+        return None
+    return facts.Header(record["sessionId"], facts.started_in(record["cwd"]))
 
 
 ADAPTER = facts.Adapter(

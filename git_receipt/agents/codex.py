@@ -28,6 +28,7 @@ def _tool(payload: Json) -> Tool:
 
 
 def from_hook(event: str, payload: Json) -> Iterator[Fact]:
+    """The facts in one hook's payload."""
     if event == "PreToolUse":
         yield facts.Proposed(payload["tool_use_id"], _tool(payload), "agent_id" in payload)
     elif event == "PostToolUse":
@@ -58,18 +59,19 @@ def _item(item: Json) -> Iterator[Fact]:
         yield facts.Decided(item["id"], False, "unattended")
     else:
         # A patch's own text is only in the hook, so its arguments are not restated here.
-        yield Finished(
-            item["id"],
-            tool if words else None,
-            "ok" if item["status"] == "completed" else "error",
-            item.get("exit_code"),
-        )
+        outcome: facts.Outcome = "ok" if item["status"] == "completed" else "error"
+        yield Finished(item["id"], tool if words else None, outcome, item.get("exit_code"))
 
 
 def _command(payload: Json) -> str | None:
     """A call's command, unless it is a script that does more than run one."""
     script = _ONE_COMMAND.fullmatch(payload.get("input", ""))
-    arguments = payload["arguments"] if payload["name"] == "exec_command" else script[1] if script else "{}"
+    if payload["name"] == "exec_command":
+        arguments = payload["arguments"]
+    elif script:
+        arguments = script[1]
+    else:
+        return None
     with suppress(ValueError):
         command: str | None = msgspec.json.decode(arguments).get("cmd")
         return command
@@ -89,25 +91,23 @@ def _without_item(payload: Json, command: str) -> Iterator[Fact]:
     )
     if refusal or code:
         yield facts.Proposed(call, _shell(command), alias=True)
-    if refusal:
-        yield facts.Decided(
-            call, False, "hook" if refusal[1] else "rule" if "policy forbids" in text else "unknown"
-        )
+    if refusal and refusal[1]:
+        yield facts.Decided(call, False, "hook")
+    elif refusal:
+        yield facts.Decided(call, False, "rule" if "policy forbids" in text else "unknown")
     elif code:
         yield Finished(call, None, "error" if int(code[1]) else "ok", int(code[1]))
 
 
 def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
+    """The facts in one record of the log."""
     payload = record["payload"]
     kind = payload.get("type")
     if record["type"] == "token_usage_record":
         usage = payload["usage"]
         cache = usage.get("cached_input_tokens", 0), usage.get("cache_write_input_tokens", 0)
-        yield facts.Usage(
-            payload["response_id"],
-            payload["model"],
-            Tokens(usage["input_tokens"], usage["output_tokens"], *cache),
-        )
+        tokens = Tokens(usage["input_tokens"], usage["output_tokens"], *cache)
+        yield facts.Usage(payload["response_id"], payload["model"], tokens)
     elif kind == "item_completed" and payload["item"]["type"] in ("CommandExecution", "FileChange"):
         memory.clear()
         yield from _item(payload["item"])
@@ -118,6 +118,7 @@ def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
 
 
 def header(record: Json) -> facts.Header | None:
+    """Whose log it is, if this record says so."""
     if record.get("type") != "session_meta":
         return None
     return facts.Header(record["payload"]["id"], facts.started_in(record["payload"]["cwd"]))

@@ -29,34 +29,13 @@ _SUBCOMMANDS = {
     }.items()
     for program in programs.split()
 }
-_PLAIN = """awk aws az base64 bash
-    cat cd chmod chown cmake cp curl cut dd deno diff doas echo env eslint eval find gcc gcloud grep
-    head java jest jq kill killall
-    ln ls make mkdir mkfs mv mypy mysql nc node npx perl pkill printenv printf psql
-    pwd pytest python rg rm rmdir
-    rsync ruby ruff rustc scp sed sh shred sleep sort ssh su sudo tail tar tee test touch tox tr truncate
-    tsc uniq unzip uvx vitest wc wget which xargs zsh"""
+_PLAIN = """awk aws az base64 bash cat cd chmod chown cmake cp curl cut dd deno diff doas echo env eslint eval find
+    gcc gcloud grep head java jest jq kill killall ln ls make mkdir mkfs mv mypy mysql nc node npx perl pkill
+    printenv printf psql pwd pytest python rg rm rmdir rsync ruby ruff rustc scp sed sh shred sleep sort ssh su
+    sudo tail tar tee test touch tox tr truncate tsc uniq unzip uvx vitest wc wget which xargs zsh"""
 _KNOWN = frozenset(_PLAIN.split()) | _SUBCOMMANDS.keys()
 _WRAPPERS = frozenset(
-    [
-        "sudo",
-        "doas",
-        "env",
-        "time",
-        "timeout",
-        "nohup",
-        "nice",
-        "xargs",
-        "command",
-        "exec",
-        "if",
-        "then",
-        "else",
-        "do",
-        "while",
-        "!",
-        "{",
-    ]
+    "sudo doas env time timeout nohup nice xargs command exec if then else do while ! {".split()
 )
 _TAKES_VALUE = frozenset(["-C", "-c", "-u", "-g", "-n", "--git-dir", "--work-tree", "--prefix"])
 
@@ -97,6 +76,8 @@ _PROGRAMS = 12
 
 
 class Summary(NamedTuple):
+    """The known programs that a command runs, and its risk labels."""
+
     programs: tuple[str, ...]
     risks: tuple[Risk, ...]
 
@@ -138,6 +119,7 @@ def _calls(script: str, depth: int = 0) -> Iterator[tuple[str, list[str]]]:
 
 @lru_cache(maxsize=256)
 def summarise(command: str) -> Summary:
+    """What may be published about this shell command."""
     calls = list(_calls(_HEREDOC.sub(r"\2", command[:_CHARACTERS])))
     lines = [" ".join([program, *rest]) for program, rest in calls]
     risks = tuple(risk for risk, rule in _RISKS.items() if any(map(rule.match, lines)))

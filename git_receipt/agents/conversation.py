@@ -1,10 +1,10 @@
 """What is remembered of one agent conversation between ingests, so that nothing counts twice."""
 
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
+from git_receipt.agents.facts import Outcome
 from git_receipt.evidence import canonical
 from git_receipt.evidence.events import Decider, Tokens
 from git_receipt.evidence.redact import redact
@@ -15,26 +15,36 @@ from git_receipt.store import files
 _REMEMBERED = 2_000
 
 
-class Call(msgspec.Struct, omit_defaults=True):
-    """One tool call, as hooks and log have each told of it so far. It holds no argument."""
+# The names on disk are those that open conversations of earlier releases have.
+class Call(
+    msgspec.Struct, omit_defaults=True, rename={"digests": "forms", "reported": "heard", "written": "told"}
+):
+    """One tool call, as hooks and log have reported it so far. It holds no argument."""
 
     name: str
     shell: bool
     ids: list[str] = []
     # Salted digests of its arguments, as proposed and as sent.
-    forms: list[str] = []
+    digests: list[str] = []
     # Who has reported which step, and which events are in the chain.
-    heard: list[str] = []
-    told: list[str] = []
+    reported: list[str] = []
+    written: list[str] = []
     asked: Decider | None = None
     decision: tuple[bool, Decider] | None = None
-    outcome: Literal["ok", "error", "background"] | None = None
+    outcome: Outcome | None = None
     exit_code: int | None = None
     # The events to write once it is known to have run.
     if_run: list[tuple[str, msgspec.Raw]] = []
 
+    @property
+    def denied(self) -> bool:
+        """Whether it was refused."""
+        return self.decision is not None and not self.decision[0]
+
 
 class Conversation(msgspec.Struct):
+    """The saved state of one conversation."""
+
     agent: str
     salt: str
     model: str | None = None
@@ -55,15 +65,18 @@ class Conversation(msgspec.Struct):
 
 
 def path(repo: Repo, session: str) -> Path:
+    """Where the state of the conversation with this id is saved."""
     return files.state_dir(repo) / "conversations" / canonical.digest(session.encode(errors="replace"))[:32]
 
 
 def trimmed(conversation: Conversation) -> Conversation:
+    """The state to save: redacted, and without what no later report can refer to."""
+
     def settled(call: Call) -> bool:
         return (
-            "log finished" in call.heard
+            "log finished" in call.reported
             and call.outcome != "background"
-            and ("hook" in " ".join(call.heard) or not conversation.hooked)
+            and ("hook" in " ".join(call.reported) or not conversation.hooked)
         )
 
     calls = conversation.calls

@@ -25,15 +25,13 @@ _BACKGROUND = re.compile(
 
 
 def _tool(name: str, arguments: object) -> Tool:
-    return facts.tool(
-        _KINDS,
-        name,
-        msgspec.json.decode(arguments) if isinstance(arguments, str) and arguments[:1] == "{" else arguments,
-        "path",
-    )
+    if isinstance(arguments, str) and arguments.startswith("{"):
+        arguments = msgspec.json.decode(arguments)
+    return facts.tool(_KINDS, name, arguments, "path")
 
 
 def from_hook(event: str, payload: Json) -> Iterator[Fact]:
+    """The facts in one hook's payload."""
     event = event.lower()
     if "tooluse" in event:
         tool = _tool(
@@ -45,13 +43,10 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
         code = facts.number(re.search(r"completed with exit code (\d{1,3})>\Z", text))
         if event == "pretooluse":
             yield facts.Proposed(None, tool)
+        elif _BACKGROUND.search(text):
+            yield Finished(None, tool, "background", code)
         else:
-            yield Finished(
-                None,
-                tool,
-                "background" if _BACKGROUND.search(text) else "error" if code or not result else "ok",
-                code,
-            )
+            yield Finished(None, tool, "error" if code or not result else "ok", code)
     elif event in ("userpromptsubmitted", "userpromptsubmit"):
         yield facts.TurnStart(payload["prompt"])
     elif event in ("agentstop", "stop"):
@@ -66,16 +61,11 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
 
 def _complete(data: Json, memory: dict[str, Any]) -> Iterator[Fact]:
     call, error = data["toolCallId"], data.get("error", {})
-    if error.get("code") == "denied":
-        yield facts.Decided(
-            call,
-            False,
-            "hook"
-            if "preToolUse hook" in error["message"]
-            else "rule"
-            if "rules" in error["message"]
-            else "unknown",
-        )
+    denied = error.get("code") == "denied"
+    if denied and "preToolUse hook" in error["message"]:
+        yield facts.Decided(call, False, "hook")
+    elif denied:
+        yield facts.Decided(call, False, "rule" if "rules" in error["message"] else "unknown")
     elif shell := _BACKGROUND.search(str(data.get("result", {}).get("content"))[-300:]):
         memory[f"shell {shell[1] or shell[2]}"] = call
         yield Finished(call, None, "background")
@@ -85,15 +75,12 @@ def _complete(data: Json, memory: dict[str, Any]) -> Iterator[Fact]:
 
 
 def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
+    """The facts in one record of the log."""
     kind, data = record["type"], record["data"]
     if kind == "session.usage_record":
         usage = data["usage"]
-        tokens = Tokens(
-            usage["inputTokens"],
-            usage["outputTokens"],
-            usage.get("cacheReadTokens", 0),
-            usage.get("cacheWriteTokens", 0),
-        )
+        cache = usage.get("cacheReadTokens", 0), usage.get("cacheWriteTokens", 0)
+        tokens = Tokens(usage["inputTokens"], usage["outputTokens"], *cache)
         yield facts.Usage(record["id"], usage["model"], tokens)
     # The client itself fetches a background command's output, with a call that no model made.
     elif kind == "tool.execution_start" and "model" in data:
@@ -115,6 +102,7 @@ def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
 
 
 def header(record: Json) -> facts.Header | None:
+    """Whose log it is, if this record says so."""
     if record.get("type") != "session.start":
         return None
     return facts.Header(record["data"]["sessionId"], facts.started_in(record["data"]["context"]["cwd"]))

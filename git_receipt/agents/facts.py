@@ -10,9 +10,12 @@ from git_receipt.evidence.events import Decider, Source, Tokens, ToolKind
 Json = dict[str, Any]
 # What the hook script does after spooling: `start` and `end` take a snapshot, and `call` does if no turn is open.
 Role = Literal["start", "end", "call", "result", "note"]
+Outcome = Literal["ok", "error", "background"]
 
 
 class Tool(NamedTuple):
+    """A tool with its arguments, and the command or files that they name."""
+
     name: str
     kind: ToolKind
     arguments: object
@@ -21,6 +24,8 @@ class Tool(NamedTuple):
 
 
 class Proposed(NamedTuple):
+    """The model asked for a tool call."""
+
     id: str | None
     tool: Tool
     by_subagent: bool = False
@@ -36,20 +41,26 @@ class Asked(NamedTuple):
 
 
 class Decided(NamedTuple):
+    """A call was allowed or denied."""
+
     id: str | None
     allow: bool
     by: Decider
 
 
 class Finished(NamedTuple):
+    """A call returned, or went on in the background."""
+
     id: str | None
     # The arguments that were really sent, where the client tells.
     tool: Tool | None
-    outcome: Literal["ok", "error", "background"]
+    outcome: Outcome
     exit_code: int | None = None
 
 
 class Usage(NamedTuple):
+    """The tokens of a request to the model."""
+
     # None for a running total of the whole conversation.
     id: str | None
     model: str
@@ -57,24 +68,32 @@ class Usage(NamedTuple):
 
 
 class TurnStart(NamedTuple):
+    """A turn began, with a person's prompt if there was one."""
+
     prompt: str | None
 
 
 class TurnEnd(NamedTuple):
+    """A turn ended."""
+
     answer: str | None = None
 
 
 class Subagent(NamedTuple):
+    """A subagent started or stopped."""
+
     id: str
     started: bool
 
 
 class Began(NamedTuple):
+    """A conversation began. It is not `fresh` if it was resumed."""
+
     fresh: bool
 
 
 class Ended(NamedTuple):
-    pass
+    """A conversation ended."""
 
 
 Fact = Proposed | Asked | Decided | Finished | Usage | TurnStart | TurnEnd | Subagent | Began | Ended
@@ -89,6 +108,8 @@ class Header(NamedTuple):
 
 
 class Adapter(NamedTuple):
+    """All that is particular to one agent: its files, its hooks, and how to read them."""
+
     name: Source
     # The variable that moves the agent's folder, and its path from there or from HOME.
     home_variable: str
@@ -106,10 +127,12 @@ class Adapter(NamedTuple):
 
 
 def started_in(folder: str) -> Callable[[Path], bool]:
+    """A test of whether a worktree holds this folder."""
     return lambda worktree: Path(folder).resolve().is_relative_to(worktree)
 
 
 def tool(kinds: dict[str, ToolKind], name: str, arguments: object, path_key: str = "file_path") -> Tool:
+    """A tool call in neutral form. `kinds` says what the agent's own tools do."""
     kind = kinds.get(name, "mcp" if name.startswith("mcp_") else "other")
     fields = arguments if isinstance(arguments, dict) else {}
     path = fields.get(path_key) or fields.get("notebook_path")

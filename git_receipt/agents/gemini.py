@@ -33,16 +33,14 @@ def _finished(call: str | None, tool: Tool, text: object, failed: bool) -> Finis
 
 
 def from_hook(event: str, payload: Json) -> Iterator[Fact]:
+    """The facts in one hook's payload."""
     if event in ("BeforeTool", "AfterTool"):
-        tool, response = (
-            facts.tool(_KINDS, payload["tool_name"], payload["tool_input"]),
-            payload.get("tool_response", {}),
-        )
-        yield (
-            facts.Proposed(None, tool)
-            if event == "BeforeTool"
-            else _finished(None, tool, response.get("llmContent"), "error" in response)
-        )
+        tool = facts.tool(_KINDS, payload["tool_name"], payload["tool_input"])
+        if event == "BeforeTool":
+            yield facts.Proposed(None, tool)
+        else:
+            response = payload.get("tool_response", {})
+            yield _finished(None, tool, response.get("llmContent"), "error" in response)
     elif event == "Notification" and payload.get("notification_type") == "ToolPermission":
         # It fires only when a dialog is shown.
         yield facts.Asked(payload["details"].get("command"), "person")
@@ -71,6 +69,7 @@ def _call(call: Json) -> Iterator[Fact]:
 
 
 def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
+    """The facts in one record of the log."""
     if record.get("type") != "gemini":
         return
     if tokens := record.get("tokens"):
@@ -82,13 +81,13 @@ def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
         )
         yield facts.Usage(record["id"], record["model"], counts)
     # A message is written again as its calls go on; only their last form has the arguments that were sent.
-    for call in (
-        call for call in record.get("toolCalls", ()) if call["status"] in ("success", "error", "cancelled")
-    ):
-        yield from _call(call)
+    for call in record.get("toolCalls", ()):
+        if call["status"] in ("success", "error", "cancelled"):
+            yield from _call(call)
 
 
 def header(record: Json) -> facts.Header | None:
+    """Whose log it is, if this record says so."""
     if "projectHash" not in record:
         return None
     return facts.Header(

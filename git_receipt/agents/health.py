@@ -9,6 +9,7 @@ from git_receipt.record.doctor import Finding
 
 
 def agents(repo: Repo) -> Iterator[Finding]:
+    """A finding for each agent that this repository has opted in to."""
     for name, adapter in known.ADAPTERS.items():
         marker = ingest.opt_in(repo, name)
         if not marker.exists():

@@ -12,6 +12,7 @@ ADAPTERS: dict[str, Adapter] = {
 
 
 def home(adapter: Adapter) -> Path:
+    """The folder that holds the agent's settings and logs."""
     moved = os.environ.get(adapter.home_variable)
     # Gemini's variable stands in for HOME; the others name the folder itself.
     if moved and adapter is not gemini.ADAPTER:
@@ -25,6 +26,7 @@ def sender(hook_of: str, payload: Json) -> Adapter:
 
 
 def log_of(adapter: Adapter, session: str, payload: Json) -> str | None:
+    """The path of a conversation's log, if the payload or the agent's layout gives it."""
     named = payload.get("transcript_path") or payload.get("transcriptPath")
     if named or adapter is not copilot.ADAPTER:
         return str(named) if named else None

@@ -20,6 +20,7 @@ UNEXPECTED = (KeyError, IndexError, TypeError, AttributeError, ValueError, Recur
 
 
 def decode(raw: bytes) -> Json:
+    """One JSON object. Raises ValueError for anything else."""
     return msgspec.json.decode(raw.removeprefix(_BOM), type=dict)
 
 
@@ -51,21 +52,21 @@ def line_at(path: Path, offset: int) -> int:
 
 
 class Log(NamedTuple):
+    """A log file, with the agent and the conversation that wrote it."""
+
     path: Path
     adapter: Adapter
     header: Header
 
 
 def identify(path: Path, *adapters: Adapter) -> Log | None:
+    """Whose log this is, among these agents or all, or None if its first lines do not say."""
     with path.open("rb") as file:
         for record in islice(records(file), _HEADER_LINES):
             for adapter in adapters or known.ADAPTERS.values():
                 with suppress(*UNEXPECTED):
-                    if (
-                        isinstance(record, dict)
-                        and (header := adapter.header(record))
-                        and isinstance(header.session, str)
-                    ):
+                    header = adapter.header(record) if isinstance(record, dict) else None
+                    if header and isinstance(header.session, str):
                         return Log(path, adapter, header)
     return None
 

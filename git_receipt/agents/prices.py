@@ -13,6 +13,7 @@ def public_name(model: str) -> str:
 
 
 def priced(model: str, tokens: Tokens, at: str) -> ModelUsage:
+    """The usage event for these tokens at that time's price, which is null for an unknown model."""
     import genai_prices
 
     usage = genai_prices.Usage(

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from git_receipt.agents import conversation, facts, logs
-from git_receipt.agents.calls import Calls, Told
+from git_receipt.agents.calls import Calls, TimedEvent
 from git_receipt.agents.conversation import Conversation
 from git_receipt.agents.facts import Adapter, Fact, Json
 from git_receipt.agents.prices import priced, public_name
@@ -31,7 +31,7 @@ class Reader:
         self._withheld = Batch(session.withheld)
         self._names = Names(session, self._withheld)
         self._calls = Calls(self.state, self._withheld, self._names)
-        self._told: list[Told] = []
+        self._events: list[TimedEvent] = []
         self._usage: dict[str, tuple[str, str, Tokens]] = {}
         # How far into the log the first line that could not be read ends.
         self.first_fault: int | None = None
@@ -45,7 +45,7 @@ class Reader:
         return bool(self._usage)
 
     def tell(self, at: str, payload: events.Payload) -> None:
-        self._told.append((at, payload))
+        self._events.append(TimedEvent(at, payload))
 
     def text(self, text: object) -> str | None:
         """Prompts and the model's words are not kept, even here."""
@@ -72,10 +72,11 @@ class Reader:
             self.tell(at, events.SubagentStart() if fact.started else events.SubagentStop())
 
     def first_sight(self, data: bytes) -> bool:
-        mark = canonical.digest(self.state.salt.encode() + data)[:16]
-        new = mark not in self.state.seen[-100:]
-        self.state.seen += [mark] * new
-        return new
+        digest = canonical.digest(self.state.salt.encode() + data)[:16]
+        is_new = digest not in self.state.seen[-100:]
+        if is_new:
+            self.state.seen.append(digest)
+        return is_new
 
     def _count(self, fact: facts.Usage, at: str) -> None:
         state, model = self.state, public_name(fact.model)
@@ -157,26 +158,26 @@ class Reader:
 
     def save(self, turn_over: bool) -> int:
         """Returns how many events it added."""
-        usage: list[Told] = [(at, priced(model, tokens, at)) for at, model, tokens in self._usage.values()]
-        told = sorted(
-            [*self._told, *usage, *self._calls.tell(turn_over, canonical.timestamp())],
+        usage = [TimedEvent(at, priced(model, tokens, at)) for at, model, tokens in self._usage.values()]
+        ready = sorted(
+            [*self._events, *usage, *self._calls.take_events(turn_over, canonical.timestamp())],
             key=lambda item: item[0],
         )
-        told = [item for item in told if self._fits(item[1])]
+        ready = [item for item in ready if self._fits(item[1])]
         room = self.session.journal.room()
-        told, dropped = told[:room], len(told[room:])
+        ready, dropped = ready[:room], len(ready[room:])
         self.gaps += Counter[GapReason]({"too-many-events": dropped})
         # First, since saying them twice after a crash does no harm.
         tally = self.session.tally
         for reason, count in self.gaps.items():
             if reason not in tally.gaps:
                 self.session.gap(reason, count, self.adapter.name)
-        if told and self.adapter.name not in tally.agents:
+        if ready and self.adapter.name not in tally.agents:
             self.session.update(agents=(*tally.agents, self.adapter.name))
         self._withheld.save()
         self._names.save()
         source = self.adapter.name
         self.state.spooled = self.spooled
         state = msgspec.json.encode(conversation.trimmed(self.state))
-        self.session.journal.extend_with(((source, payload, at) for at, payload in told), self._path, state)
-        return len(told)
+        self.session.journal.extend_with(((source, payload, at) for at, payload in ready), self._path, state)
+        return len(ready)

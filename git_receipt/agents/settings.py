@@ -26,6 +26,7 @@ _SESSION_END_SECONDS = {"claude": 10, "codex": 3}
 
 
 def path(adapter: Adapter) -> Path:
+    """The agent's settings file."""
     # Through a link, as into a dotfiles repository.
     return (known.home(adapter) / adapter.settings).resolve()
 
@@ -64,18 +65,19 @@ def _theirs(entries: list[Any]) -> list[Any]:
 
 
 def _without_ours(settings: Json) -> Json:
-    ours = {
-        event
-        for event, entries in settings.get("hooks", {}).items()
-        if isinstance(entries, list) and _SCRIPT in str(entries)
-    }
-    hooks = {
-        event: _theirs(entries) if event in ours else entries
-        for event, entries in settings.get("hooks", {}).items()
-    }
-    return settings | {
-        "hooks": {event: entries for event, entries in hooks.items() if entries or event not in ours}
-    }
+    hooks = {}
+    for event, entries in settings.get("hooks", {}).items():
+        if not isinstance(entries, list) or _SCRIPT not in str(entries):
+            hooks[event] = entries
+        elif theirs := _theirs(entries):
+            hooks[event] = theirs
+    return settings | {"hooks": hooks}
+
+
+def _starting_point(adapter: Adapter, raw: bytes, file: Path) -> Json:
+    """The settings that `install` adds its hooks to, given the file's content."""
+    required = {"version": 1} if adapter.name == "copilot" else {}
+    return _without_ours(required | _parse(raw, file))
 
 
 def _write(file: Path, data: bytes) -> None:
@@ -87,6 +89,7 @@ def _dump(settings: Json) -> bytes:
 
 
 def is_installed(adapter: Adapter) -> bool:
+    """Whether the settings run this install's hook for every event."""
     file = path(adapter)
     hooks = _parse(file.read_bytes(), file).get("hooks", {}) if file.exists() else {}
     return all(_entry(adapter, event) in hooks.get(event, ()) for event in adapter.events)
@@ -99,10 +102,11 @@ def _users(adapter: Adapter) -> tuple[Path, list[str]]:
 
 
 def install(repo: Repo, adapter: Adapter) -> Path:
+    """Adds the hooks and opts this repository in. Returns the settings file."""
     file = path(adapter)
     if not is_installed(adapter):
         raw = file.read_bytes() if file.exists() else b""
-        settings = _without_ours(({"version": 1} if adapter.name == "copilot" else {}) | _parse(raw, file))
+        settings = _starting_point(adapter, raw, file)
         for event in adapter.events:
             if not isinstance(entries := settings["hooks"].setdefault(event, []), list):
                 raise ReceiptError(
@@ -131,10 +135,7 @@ def uninstall(repo: Repo, adapter: Adapter) -> bool:
     backup = home() / "agents" / f"{adapter.name}.before"
     before = backup.read_bytes() if backup.exists() else b""
     settings = _without_ours(_parse(file.read_bytes(), file))
-    if (
-        _without_ours(({"version": 1} if adapter.name == "copilot" else {}) | _parse(before, file))
-        != settings
-    ):
+    if _starting_point(adapter, before, file) != settings:
         _write(file, _dump(settings))
     elif before:
         _write(file, before)

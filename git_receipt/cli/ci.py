@@ -1,3 +1,5 @@
+"""`git receipt ci`."""
+
 import os
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from git_receipt.git.repo import Repo
 from git_receipt.report import summary, terminal
 from git_receipt.report.text import plural
 from git_receipt.signing import signer
-from git_receipt.workflows import ci
+from git_receipt.workflows import ci, sign
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -52,7 +54,9 @@ def command(
         if sign_gates:
             store = checkout.clone.store
             count = ci.sign_gates(
-                checkout, sign_gates, lambda waiting: signing.sign(store, waiting, signer.method(repo))
+                checkout,
+                sign_gates,
+                lambda waiting: sign.sign(store, waiting, signer.method(repo), signing.on_terminal()),
             )
             warn(f"signed and published {plural(count, 'gate run')} for {checkout.job.head[:7]}")
         report, copied = ci.verify(checkout, publish, warn)

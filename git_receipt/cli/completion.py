@@ -1,3 +1,5 @@
+"""`git receipt completion`."""
+
 import click
 
 from git_receipt.cli.manual import completion

@@ -1,3 +1,5 @@
+"""`git receipt disclose`."""
+
 import sys
 
 import click
@@ -5,13 +7,10 @@ import click
 from git_receipt.cli.output import say
 from git_receipt.cli.publishing import publish_if_pushed
 from git_receipt.cli.sealing import sealing
-from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
-from git_receipt.record.disclose import documents
 from git_receipt.report.text import plural
-from git_receipt.store.withheld import content_of
-from git_receipt.store.writer import Writer
+from git_receipt.workflows.disclose import disclose
 
 
 @click.command()
@@ -23,22 +22,17 @@ def command(rev: str, only: str | None, yes: bool) -> None:
 
     The receipt has their digests already, so no new signature is needed.
     """
+
+    def agrees(contents: list[object]) -> bool:
+        for content in contents:
+            text = f"$ {content['command']}" if isinstance(content, dict) else f"gate output:\n{content}"
+            for line in text.rstrip("\n").split("\n"):
+                say(line)
+        return yes or (sys.stdin.isatty() and click.confirm("Publish all of that?"))
+
     repo = Repo.discover()
     clone, commit = Clone(repo), repo.commit(rev)
     with sealing(clone):
-        own = [receipt for receipt in clone.store.about(commit) if clone.store.sealed_here(receipt)]
-    found = documents(repo, own, commands=only != "gate-output", output=only != "commands")
-    if not found:
-        raise ReceiptError(
-            f"this clone has no withheld detail for {commit[:7]}",
-            "Only the recording clone has it, for a limited time.",
-        )
-    for content in map(content_of, found.values()):
-        text = f"$ {content['command']}" if isinstance(content, dict) else f"gate output:\n{content}"
-        for line in text.rstrip("\n").split("\n"):
-            say(line)
-    if not yes and not (sys.stdin.isatty() and click.confirm("Publish all of that?")):
-        raise ReceiptError("nothing was disclosed", "Answer yes, or pass --yes.")
-    Writer(clone.store).add([], disclosed={commit: found})
-    say(f"Disclosed {plural(len(found), 'item')}.")
+        pass
+    say(f"Disclosed {plural(disclose(clone.store, commit, only, agrees), 'item')}.")
     publish_if_pushed(repo, [commit])

@@ -1,3 +1,5 @@
+"""`git receipt doctor`."""
+
 import click
 
 from git_receipt.agents.health import agents
@@ -14,8 +16,9 @@ def command(ctx: click.Context, as_json: bool) -> None:
     checkup = examine(Repo.discover(), agents)
     if as_json:
         emit(checkup)
-    for finding in () if as_json else checkup.findings:
-        say(f"{'ok' if finding.ok else 'FAULT':<6}{finding.check}: {finding.detail}")
-        if finding.fix:
-            say(f"      {finding.fix}")
+    else:
+        for finding in checkup.findings:
+            say(f"{'ok' if finding.ok else 'FAULT':<6}{finding.check}: {finding.detail}")
+            if finding.fix:
+                say(f"      {finding.fix}")
     ctx.exit(0 if checkup.ok else 1)

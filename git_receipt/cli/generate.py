@@ -7,6 +7,7 @@ from git_receipt.report import schemas
 
 
 def files() -> dict[str, bytes]:
+    """The content of each generated file, by its path."""
     made = {f"schemas/{name}.schema.json": schemas.text(name) for name in schemas.TYPES}
     return made | {
         "docs/git-receipt.1": manual.page().encode(),

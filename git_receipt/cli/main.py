@@ -58,24 +58,29 @@ HIDDEN = ("hook",)
 
 
 class Commands(click.Group):
+    """A group that imports a command's module only when that command is wanted."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """The names of the commands that are not hidden."""
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Imports the command with this name, if there is one."""
         if cmd_name not in COMMANDS and cmd_name not in HIDDEN:
             return None
-        command: click.Command = import_module(
-            f"git_receipt.cli.{cmd_name}" + "_" * iskeyword(cmd_name)
-        ).command
+        module = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
+        command: click.Command = import_module(f"git_receipt.cli.{module}").command
         command.name = cmd_name
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Lists the commands by section."""
         for title, section in SECTIONS.items():
             with formatter.section(title):
                 formatter.write_dl([(f"{name:<10}", summary) for name, summary in section.items()])
 
     def invoke(self, ctx: click.Context) -> object:
+        """Runs the command. Any error becomes a message and exit status 2."""
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

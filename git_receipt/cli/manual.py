@@ -7,6 +7,26 @@ import click
 
 from git_receipt.cli.main import COMMANDS, cli
 
+_PAGE = r""".TH GIT\-RECEIPT 1
+.SH NAME
+git\-receipt \- signed, verifiable records of coding sessions
+.SH SYNOPSIS
+git receipt COMMAND [OPTIONS] [ARGUMENTS]
+.SH DESCRIPTION
+%s
+.SH COMMANDS
+%s
+.SH EXIT STATUS
+0 if it holds, 1 if it does not, 2 if it could not be checked or the usage is wrong.
+.SH FILES
+.TP
+.B .git\-receipt.toml
+The policy.
+.TP
+.B ~/.config/git\-receipt
+Your keys.
+"""
+# click's own scripts complete only a program named git-receipt, which is not what people type.
 _BASH = """\
 # Git's own completion calls this for `git receipt`.
 _git_receipt() {
@@ -47,26 +67,21 @@ def _commands() -> Iterator[tuple[str, click.Command]]:
 def _words(command: click.Command) -> str:
     words = [*getattr(command, "commands", ())]
     for parameter in command.params:
-        words += [
-            option
-            for option in parameter.opts
-            if option.startswith("--") and not getattr(parameter, "hidden", False)
-        ]
-        words += map(str, parameter.type.choices) if isinstance(parameter.type, click.Choice) else ()
+        if isinstance(parameter, click.Option) and not parameter.hidden:
+            words += [option for option in parameter.opts if option.startswith("--")]
+        if isinstance(parameter.type, click.Choice):
+            words += map(str, parameter.type.choices)
     return " ".join(words)
 
 
 def completion(shell: str) -> str:
+    """The completion script for bash, zsh or fish."""
     if shell == "fish":
         start = "complete -c git -n '__fish_seen_subcommand_from receipt; and"
         rows = [f"{start} not __fish_seen_subcommand_from {' '.join(COMMANDS)}' -f -a '{' '.join(COMMANDS)}'"]
-        return "\n".join(
-            [
-                *rows,
-                *(f"{start} __fish_seen_subcommand_from {name}' -a '{_words(c)}'" for name, c in _commands()),
-                "",
-            ]
-        )
+        for name, command in _commands():
+            rows.append(f"{start} __fish_seen_subcommand_from {name}' -a '{_words(command)}'")
+        return "\n".join(rows) + "\n"
     cases = "\n".join(f'\t\t{name}) choices="{_words(command)}" ;;' for name, command in _commands())
     return (_BASH if shell == "bash" else _ZSH) % (" ".join(COMMANDS), cases)
 
@@ -80,10 +95,8 @@ def _roff(text: str) -> str:
 def _section(name: str, command: click.Command) -> Iterator[str]:
     context = click.Context(command, info_name=name)
     usage = " ".join(piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]")
-    yield from (
-        ".SS " + _roff(f"git receipt {name} {usage}".strip()),
-        _roff(inspect.cleandoc(command.help or "")),
-    )
+    yield ".SS " + _roff(f"git receipt {name} {usage}".strip())
+    yield _roff(inspect.cleandoc(command.help or ""))
     for parameter in command.params:
         if isinstance(parameter, click.Option) and (record := parameter.get_help_record(context)):
             yield from (".TP", ".B " + _roff(record[0]), _roff(record[1]))
@@ -92,30 +105,6 @@ def _section(name: str, command: click.Command) -> Iterator[str]:
 
 
 def page() -> str:
-    lines = [
-        ".TH GIT\\-RECEIPT 1",
-        ".SH NAME",
-        "git\\-receipt \\- signed, verifiable records of coding sessions",
-    ]
-    lines += [
-        ".SH SYNOPSIS",
-        "git receipt COMMAND [OPTIONS] [ARGUMENTS]",
-        ".SH DESCRIPTION",
-        _roff(cli.help or ""),
-        ".SH COMMANDS",
-    ]
-    lines += [line for name, command in _commands() for line in _section(name, command)]
-    lines += [
-        ".SH EXIT STATUS",
-        "0 if it holds, 1 if it does not, 2 if it could not be checked or the usage is wrong.",
-    ]
-    lines += [
-        ".SH FILES",
-        ".TP",
-        ".B .git\\-receipt.toml",
-        "The policy.",
-        ".TP",
-        ".B ~/.config/git\\-receipt",
-        "Your keys.",
-    ]
-    return "\n".join([*lines, ""])
+    """The man page, with every command on it."""
+    sections = [line for name, command in _commands() for line in _section(name, command)]
+    return _PAGE % (_roff(cli.help or ""), "\n".join(sections))

@@ -41,10 +41,12 @@ offline_option = click.option("--offline", is_flag=True, help="Do not contact a 
 
 
 def say(text: str) -> None:
+    """Prints a line, made safe."""
     click.echo(safe(text))
 
 
 def warn(text: str) -> None:
+    """Prints a line on standard error, made safe and under our name."""
     click.echo(f"git-receipt: {safe(text)}", err=True)
 
 
@@ -90,26 +92,28 @@ def paged(repo: Repo, rendered: Iterable[str]) -> None:
 
 def with_progress(commits: Sequence[str]) -> Iterator[str]:
     """Counts on the terminal, once the work has taken long enough to wonder about."""
-    shown, due = False, time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else float("inf")
+    if not sys.stderr.isatty():
+        yield from commits
+        return
+    shown, due = False, time.monotonic() + _QUIET_SECONDS
     for done, commit in enumerate(commits):
         if time.monotonic() > due:
             shown, due = True, time.monotonic() + 0.1
-            click.echo(
-                f"\rVerifying commits: {100 * done // len(commits)}% ({done}/{len(commits)})",
-                err=True,
-                nl=False,
-            )
+            count = f"{100 * done // len(commits)}% ({done}/{len(commits)})"
+            click.echo(f"\rVerifying commits: {count}", err=True, nl=False)
         yield commit
     if shown:
         click.echo("\r\x1b[K", err=True, nl=False)
 
 
 def emit(value: object) -> None:
+    """Prints the value as JSON."""
     sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n")
     sys.stdout.buffer.flush()
 
 
 def explained(error: Exception) -> ReceiptError:
+    """Any error as a cause and a next step."""
     if isinstance(error, ReceiptError):
         return error
     if isinstance(error, BadEvidence):
@@ -124,6 +128,7 @@ def explained(error: Exception) -> ReceiptError:
 
 
 def complain(error: Exception, as_json: bool = False) -> None:
+    """Prints the error's cause and next step on standard error, and as JSON too if asked."""
     problem = explained(error)
     warn(" ".join(problem.cause.split("\n")))
     if problem.remedy:

@@ -1,3 +1,5 @@
+"""`git receipt push`."""
+
 import shlex
 
 import click

@@ -1,3 +1,6 @@
+"""`git receipt schema`."""
+
+import codecs
 from typing import BinaryIO
 
 import click
@@ -20,7 +23,7 @@ def command(ctx: click.Context, name: str, check: BinaryIO | None) -> None:
         return
     import jsonschema
 
-    document = canonical.parse(check.read().removeprefix(b"\xef\xbb\xbf"), object, check.name)
+    document = canonical.parse(check.read().removeprefix(codecs.BOM_UTF8), object, check.name)
     problem = jsonschema.exceptions.best_match(
         jsonschema.Draft202012Validator(schemas.schema(name)).iter_errors(document)
     )

@@ -1,3 +1,5 @@
+"""`git receipt sign`."""
+
 import click
 
 from git_receipt.cli import signing
@@ -9,8 +11,8 @@ from git_receipt.match.clone import Clone
 from git_receipt.record import resign
 from git_receipt.report.text import plural
 from git_receipt.signing import signer
-from git_receipt.store import marks
 from git_receipt.verify.request import commits_of
+from git_receipt.workflows import sign
 
 
 @click.command()
@@ -37,16 +39,15 @@ def command(
     repo = Repo.discover()
     clone = Clone(repo)
     before_reading(clone)
-    configured = "receipt.signer" in repo.config and not (identity_token or trust_config)
-    how = how or (signer.method(repo) if configured else "sigstore")
-    commits = [commit for rev in revs for commit in commits_of(clone, rev)]
-    if not revs:
-        head = repo.commit("HEAD")
-        commits = [*marks.UNSIGNED.under(repo, [head]), *marks.UNPUBLISHED.under(repo, [head]), head]
+    keyless = signing.on_terminal(identity_token, trust_config, yes)
+    how = how or sign.default_method(repo, keyless)
+    commits = (
+        [commit for rev in revs for commit in commits_of(clone, rev)] if revs else sign.default_commits(repo)
+    )
     receipts = resign.lacking(clone.store, commits, keyless=how == "sigstore")
     if not receipts:
         say("No receipt of yours there lacks a signature.")
         return
-    made = signing.sign(clone.store, receipts, how, identity_token, trust_config, yes)
+    made = sign.sign(clone.store, receipts, how, keyless)
     say(f"Signed {plural(len(made), 'receipt')}.")
     publish_if_pushed(repo, commits)

@@ -1,3 +1,5 @@
+"""`git receipt status`."""
+
 import click
 
 from git_receipt.cli.output import emit, json_option, say

@@ -19,7 +19,7 @@ from git_receipt.record.session import Session
 from git_receipt.record.stop import finish, gates_due
 from git_receipt.report import sealed
 from git_receipt.report.text import some
-from git_receipt.store import files, marks
+from git_receipt.store import backlog, files
 
 # A gate that still changes files after this many runs is left stale.
 _RUNS = 3
@@ -47,7 +47,7 @@ def stop(repo: Repo, scan: Scan, run_gates: bool) -> None:
             from_log(session, log, began)
         ending = finish(sealer, session, snapshot)
     announce(clone, [receipt for receipt in sealer.sealed if receipt.manifest.kind == "change"], say)
-    if sealer.head and marks.UNSIGNED.under(repo, [sealer.head]):
+    if sealer.head and backlog.UNSIGNED.under(repo, [sealer.head]):
         from git_receipt.cli.signing import sign_waiting
 
         sign_waiting(clone.store, [sealer.head])

@@ -8,16 +8,22 @@ Sharing = Literal["withhold", "publish"]
 
 
 class Capture(Data, frozen=True):
+    """Whether the policy publishes commands and gate output."""
+
     commands: Sharing = "withhold"
     gate_output: Sharing = "withhold"
 
 
 class Instruction(Data, frozen=True):
+    """A file of instructions to agents, by path and blob id."""
+
     path: str
     id: ObjectId
 
 
 class Tool(Data, frozen=True):
+    """A program that took part in the recording, and its version."""
+
     name: Text
     version: Text
 

@@ -33,6 +33,7 @@ class Output(msgspec.Struct, frozen=True):
 
 
 def encode(value: object) -> bytes:
+    """The value as RFC 8785 JSON."""
     import rfc8785
 
     return rfc8785.dumps(msgspec.to_builtins(value))
@@ -43,6 +44,7 @@ encode_plain = msgspec.json.Encoder(order="sorted").encode
 
 
 def parse(raw: bytes, kind: type[T], what: str) -> T:
+    """Parses JSON as `kind`. Raises BadEvidence, naming `what`, if it does not fit."""
     try:
         return msgspec.json.decode(raw, type=kind)
     except (ValueError, RecursionError) as error:
@@ -66,15 +68,18 @@ def is_canonical(raw: bytes) -> bool:
 
 
 def not_canonical(what: str) -> BadEvidence:
+    """The error for a document that parses and is not in canonical form."""
     # Duplicate keys land here too: two readers could otherwise see two documents.
     return BadEvidence("malformed", f"{what} is not in canonical form")
 
 
 def digest(data: bytes) -> str:
+    """The SHA-256, in hex."""
     return hashlib.sha256(data).hexdigest()
 
 
 def timestamp(seconds: float | None = None) -> str:
+    """A Unix time, by default now, in the form that is signed."""
     whole, millis = divmod(int((time.time() if seconds is None else seconds) * 1000), 1000)
     return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(whole))}.{millis:03d}Z"
 
@@ -89,6 +94,7 @@ def time_of(text: str) -> str:
 
 
 def seconds(stamp: str) -> float:
+    """The Unix time of a signed timestamp. Raises BadEvidence if it is no real time."""
     from datetime import datetime
 
     try:

@@ -24,6 +24,8 @@ from git_receipt.evidence.events import PAYLOADS, GateResult, Payload, SessionSt
 
 
 class Event(Data, frozen=True):
+    """A link of the chain. It holds the digests of its payload and of the event before it."""
+
     session_id: SessionId
     sequence: Count
     type: str
@@ -34,27 +36,36 @@ class Event(Data, frozen=True):
 
 
 class Line(Strict, frozen=True):
+    """One line of a segment."""
+
     # Raw, so that hashes are taken over the stored bytes.
     event: msgspec.Raw
     payload: msgspec.Raw
 
 
 class Header(Data, frozen=True):
+    """The first line of a segment."""
+
     previous_segment: Digest | None
 
 
 class Head(Data, frozen=True):
+    """Where a chain ends: its length, and the digest of its last event."""
+
     count: Count = 0
     sha256: Digest | None = None
 
 
 class Entry(NamedTuple):
+    """An event as read, with its payload and its own digest."""
+
     event: Event
     payload: Payload
     sha256: str
 
     @property
     def head(self) -> Head:
+        """The head of a chain that ends with this event."""
         return Head(self.event.sequence + 1, self.sha256)
 
 
@@ -95,10 +106,12 @@ def _payload(event: Event, body: bytes, extensible: bool) -> Payload:
 
 
 def segment(previous: str | None, lines: Sequence[bytes]) -> bytes:
+    """A segment of these lines that follows the one whose digest is `previous`."""
     return b"".join([encode_plain(Header(previous)), b"\n", *lines])
 
 
 def previous_segment(raw: bytes) -> str | None:
+    """The digest of the segment before this one, or None for the first."""
     return parse_plain(raw[: raw.find(b"\n")], Header, "a segment's header", extensible=True).previous_segment
 
 

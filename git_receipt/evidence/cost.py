@@ -12,9 +12,11 @@ from git_receipt.evidence.receipt import ArtifactReader, segments
 def recent(session: Session, read: ArtifactReader, *types: str) -> Iterator[chain.Entry]:
     """The share's events of these types and those at its edges, newest first. Older segments are never read."""
     edges = {max(start - 1, 0) for start, _ in session.share} | {stop - 1 for _, stop in session.share}
+    if not edges:
+        return
     wanted = re.compile(b'"type":"(?:%b)"},"payload":' % "|".join(types).encode()).search
-    sequence, floor = session.count, min(edges, default=0)
-    for segment in segments(session.events, read) if edges else ():
+    sequence, floor = session.count, min(edges)
+    for segment in segments(session.events, read):
         for line in reversed(read(segment).split(b"\n")[1:-1]):
             sequence -= 1
             if sequence in edges or (wanted(line) and session.bears(sequence)):
@@ -24,6 +26,7 @@ def recent(session: Session, read: ArtifactReader, *types: str) -> Iterator[chai
 
 
 def joined(spans: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+    """The half-open ranges in order, with those that touch or overlap made one."""
     found: list[tuple[int, int]] = []
     for start, stop in sorted(spans):
         if found and start <= found[-1][1]:
@@ -34,6 +37,7 @@ def joined(spans: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
 
 
 def total(models: Iterable[ModelCost]) -> tuple[ModelCost, ...]:
+    """One sum for each model, in order of name."""
     merged: dict[str, ModelCost] = {}
     for cost in models:
         other = merged.get(cost.model, ModelCost(cost.model, Tokens(), 0))

@@ -8,17 +8,26 @@ from msgspec.structs import astuple
 
 from git_receipt.evidence.canonical import Count, Data, Digest, Integer, Text
 
+# Stands for the command of a gate that the policy does not declare.
+WITHHELD = "[withheld]"
+
 
 class Payload(Data, frozen=True):
+    """The body of an event. `TYPE` is its name in the chain."""
+
     TYPE: ClassVar[str]
 
 
 class SessionStart(Payload, frozen=True):
+    """The first event of every chain."""
+
     TYPE = "session.start"
     detail: Digest
 
 
 class SessionStop(Payload, frozen=True):
+    """The session was stopped, with this many files uncommitted."""
+
     TYPE = "session.stop"
     changed: Count
     untracked: Count
@@ -27,11 +36,15 @@ class SessionStop(Payload, frozen=True):
 
 
 class Mark(Payload, frozen=True):
+    """A remark that the user added with `git receipt mark`."""
+
     TYPE = "mark"
     text: Text
 
 
 class GateStart(Payload, frozen=True):
+    """A gate began to run on a snapshot of the worktree."""
+
     TYPE = "gate.start"
     name: Text
     command: Text
@@ -39,6 +52,8 @@ class GateStart(Payload, frozen=True):
 
 
 class GateResult(Payload, frozen=True):
+    """How the gate that began at event `start` ended."""
+
     TYPE = "gate.result"
     name: Text
     command: Text
@@ -55,6 +70,8 @@ Move = Literal["commit", "amend", "merge", "rebase", "cherry-pick", "checkout", 
 
 
 class GitTransition(Payload, frozen=True):
+    """HEAD moved."""
+
     TYPE = "git.transition"
     move: Move
     detail: Digest
@@ -85,6 +102,8 @@ GapReason = Literal[
 
 
 class Gap(Payload, frozen=True):
+    """Something was not recorded, and why."""
+
     TYPE = "gap"
     reason: GapReason
     count: Count
@@ -92,12 +111,16 @@ class Gap(Payload, frozen=True):
 
 
 class TurnStart(Payload, frozen=True):
+    """An agent began a turn."""
+
     TYPE = "turn.start"
     # Null if no person's prompt began it, or the hook did not see it.
     prompt: Digest | None
 
 
 class TurnEnd(Payload, frozen=True):
+    """An agent ended its turn."""
+
     TYPE = "turn.end"
     answer: Digest | None
 
@@ -110,6 +133,8 @@ CallId = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$", max_length=8)]
 
 
 class ToolProposed(Payload, frozen=True):
+    """The model asked for a tool call."""
+
     TYPE = "tool.proposed"
     call: CallId
     tool: ToolKind
@@ -120,6 +145,8 @@ class ToolProposed(Payload, frozen=True):
 
 
 class Decision(Payload, frozen=True):
+    """A tool call was allowed or denied."""
+
     TYPE = "decision"
     call: CallId
     allow: bool
@@ -127,6 +154,8 @@ class Decision(Payload, frozen=True):
 
 
 class ToolSent(Payload, frozen=True):
+    """A call reached its tool, perhaps with arguments that a hook rewrote."""
+
     TYPE = "tool.sent"
     call: CallId
     rewritten: bool
@@ -134,12 +163,16 @@ class ToolSent(Payload, frozen=True):
 
 
 class ToolResult(Payload, frozen=True):
+    """A call other than a shell command returned."""
+
     TYPE = "tool.result"
     call: CallId
     ok: bool
 
 
 class CommandStart(Payload, frozen=True):
+    """An agent's shell command began."""
+
     TYPE = "command.start"
     call: CallId
     programs: tuple[Text, ...]
@@ -148,34 +181,46 @@ class CommandStart(Payload, frozen=True):
 
 
 class CommandExit(Payload, frozen=True):
+    """An agent's shell command ended."""
+
     TYPE = "command.exit"
     call: CallId
     exit_code: Integer | None
 
 
 class FileRead(Payload, frozen=True):
+    """A tool call read a file."""
+
     TYPE = "file.read"
     call: CallId
     path: Digest
 
 
 class FileWritten(Payload, frozen=True):
+    """A tool call wrote a file."""
+
     TYPE = "file.written"
     call: CallId
     path: Digest
 
 
 class FileObserved(Payload, frozen=True):
+    """The watcher saw a file change."""
+
     TYPE = "file.observed"
     path: Digest
     exists: bool
 
 
 class SubagentStart(Payload, frozen=True):
+    """A subagent began."""
+
     TYPE = "subagent.start"
 
 
 class SubagentStop(Payload, frozen=True):
+    """A subagent ended."""
+
     TYPE = "subagent.stop"
 
 
@@ -190,18 +235,23 @@ class Tokens(Data, frozen=True):
     cache_write_1h: Count = 0
 
     def plus(self, other: "Tokens") -> "Tokens":
+        """The sum of each count."""
         return Tokens(*map(operator.add, astuple(self), astuple(other)))
 
     def beyond(self, other: "Tokens") -> "Tokens":
+        """By how much each count exceeds the other's, or 0."""
         return Tokens(*(max(0, more) for more in map(operator.sub, astuple(self), astuple(other))))
 
     def checked(self) -> "Tokens":
+        """These counts. Raises ValueError if one is not a plausible number of tokens."""
         if not all(type(count) is int and 0 <= count < 1 << 40 for count in astuple(self)):
             raise ValueError("not a count of tokens")
         return self
 
 
 class ModelUsage(Payload, frozen=True):
+    """The tokens and price of a request to a model."""
+
     TYPE = "model.usage"
     model: Text
     tokens: Tokens

@@ -30,6 +30,7 @@ _ENDINGS = tuple(f"/{name}" for name in NAMES)
 
 
 def is_instruction(path: str) -> bool:
+    """Whether agents take instructions from a file at this path."""
     rooted = "/" + path
     return rooted.endswith(_ENDINGS) or (
         "/." in rooted and any(f"/{folder}/" in rooted for folder in FOLDERS)

@@ -23,6 +23,8 @@ Tested = Literal["tree", "change", "stale"]
 
 
 class Artifact(Data, frozen=True):
+    """A document that the manifest names by digest."""
+
     name: Annotated[str, msgspec.Meta(pattern="^[a-z][a-z-]*$", max_length=40)]
     sha256: Digest
     media_type: Text
@@ -31,6 +33,8 @@ class Artifact(Data, frozen=True):
 
 
 class Session(Data, frozen=True):
+    """A session's chain, as far as this receipt signs it."""
+
     id: SessionId
     baseline: Digest
     # The newest segment; each names the one before it.
@@ -41,6 +45,7 @@ class Session(Data, frozen=True):
     share: tuple[tuple[Count, Count], ...]
 
     def bears(self, sequence: int) -> bool:
+        """Whether that event is in this receipt's share."""
         return any(start <= sequence < stop for start, stop in self.share)
 
 
@@ -52,10 +57,13 @@ class Name(Data, frozen=True):
 
     @property
     def digest(self) -> str:
+        """The digest that an event names it by."""
         return canonical.digest(canonical.encode_plain(self))
 
 
 class GateRun(Data, frozen=True):
+    """A gate's result, with its place in the chain and what it ran on."""
+
     session: SessionId
     sequence: Count
     at: Time
@@ -72,6 +80,8 @@ class Inherited(Data, frozen=True):
 
 
 class Coverage(Data, frozen=True):
+    """How much of an agent's work the recorder saw, and why not all."""
+
     level: Literal["full", "partial", "unavailable"]
     reasons: tuple[Text, ...]
 
@@ -80,12 +90,16 @@ Dollars = Annotated[float, msgspec.Meta(ge=0)]
 
 
 class ModelCost(Data, frozen=True):
+    """The tokens and price for one model."""
+
     model: Text
     tokens: Tokens
     usd: Dollars | None
 
 
 class Cost(Data, frozen=True):
+    """What the receipt's share of its sessions took. Null is unknown."""
+
     usd: Dollars | None
     input_tokens: Count | None
     output_tokens: Count | None
@@ -96,16 +110,22 @@ class Cost(Data, frozen=True):
 
 
 class Repository(Data, frozen=True):
+    """The repository that the receipt was made in, by its root commit."""
+
     # Null when the recording clone was shallow.
     root: ObjectId | None
 
 
 class Versions(Data, frozen=True):
+    """The format, and the release that wrote it."""
+
     format: Literal[1, 2]
     recorder: Text
 
 
 class Manifest(Data, frozen=True):
+    """All that a receipt's signer states about a commit."""
+
     versions: Versions
     kind: Kind
     author: Text
@@ -135,27 +155,36 @@ class Manifest(Data, frozen=True):
 
 
 class SubjectDigest(Data, frozen=True):
+    """The SHA-256 of the subject's git object."""
+
     sha256: Digest
 
 
 class Annotations(Data, frozen=True, rename="camel"):
+    """The subject's git ids."""
+
     # Null for a stopped patch, which has no commit yet and is never published.
     git_commit: ObjectId | None
     git_tree: ObjectId
 
 
 class Subject(Data, frozen=True):
+    """The commit, or the stopped tree, that a statement is about."""
+
     name: Text
     digest: SubjectDigest
     annotations: Annotations
 
     @classmethod
     def of(cls, commit: str | None, tree: str, raw: bytes) -> Self:
+        """The subject for the commit, or else the tree, whose object is `raw`."""
         name = f"git+commit:{commit}" if commit else f"git+tree:{tree}"
         return cls(name, SubjectDigest(canonical.digest(raw)), Annotations(commit, tree))
 
 
 class Statement(Data, frozen=True, rename={"type": "_type", "predicate_type": "predicateType"}):
+    """The in-toto Statement that gets signed."""
+
     type: Literal["https://in-toto.io/Statement/v1"]
     subject: tuple[Subject]
     predicate_type: str
@@ -163,6 +192,7 @@ class Statement(Data, frozen=True, rename={"type": "_type", "predicate_type": "p
 
     @classmethod
     def of(cls, subject: Subject, manifest: Manifest) -> Self:
+        """The statement of this manifest about this subject."""
         return cls(
             "https://in-toto.io/Statement/v1", (subject,), PREDICATE_TYPES[manifest.versions.format], manifest
         )

@@ -15,11 +15,14 @@ Difference = Literal["added", "removed", "modified"]
 
 
 class Version(Data, frozen=True):
+    """A path's mode and object id."""
+
     mode: Mode
     id: ObjectId
 
     @property
     def is_file(self) -> bool:
+        """Whether it is a regular file, and not a link or a submodule."""
         return self.mode.startswith("100")
 
 
@@ -60,6 +63,8 @@ PRE_EXISTING = Author("pre-existing")
 
 
 class Change(Data, frozen=True):
+    """What happened to one path, where that came from, and who wrote its lines."""
+
     path: str
     old: Version | None
     new: Version | None
@@ -82,6 +87,7 @@ class Unmet(Data, frozen=True):
 
     @property
     def named(self) -> dict[str, Difference]:
+        """How the commit differs at each named path."""
         groups: dict[Difference, tuple[str, ...]] = {
             "added": self.added,
             "removed": self.removed,
@@ -91,6 +97,8 @@ class Unmet(Data, frozen=True):
 
 
 class Edit(Data, frozen=True):
+    """A path's versions before and after."""
+
     path: str
     old: Version | None
     new: Version | None
@@ -113,6 +121,8 @@ class Merge(Data, frozen=True):
 
 
 class Patch(Data, frozen=True, omit_defaults=True):
+    """The change that a receipt covers."""
+
     changes: tuple[Change, ...]
     authors: tuple[Author, ...] = ()
     unmet: Unmet | None = None
@@ -122,13 +132,18 @@ class Patch(Data, frozen=True, omit_defaults=True):
 
 
 def in_order(changes: Iterable[Change]) -> tuple[Change, ...]:
+    """The changes in the order that is signed: by the bytes of the path."""
     return tuple(sorted(changes, key=lambda change: paths.to_bytes(change.path)))
 
 
 def difference(expected: Version | None, found: Version | None) -> Difference:
-    return "modified" if expected and found else "removed" if expected else "added"
+    """How `found` differs from `expected`, given that it does."""
+    if expected is None:
+        return "added"
+    return "modified" if found else "removed"
 
 
 def combine(origins: Iterable[Origin]) -> Origin:
+    """The one origin that they all have, or else `mixed`."""
     distinct = set(origins)
     return distinct.pop() if len(distinct) == 1 else "mixed"

@@ -23,18 +23,22 @@ class Receipt:
 
     @cached_property
     def bundle(self) -> bundle.Bundle:
+        """The parsed bundle."""
         return bundle.read(self.raw)
 
     @cached_property
     def id(self) -> str:
+        """The SHA-256 of the statement, which a further signature does not change."""
         return canonical.digest(self.bundle.dsse_envelope.payload)
 
     @cached_property
     def statement(self) -> Statement:
+        """The statement in the bundle."""
         return read_statement(self.bundle.dsse_envelope.payload)
 
     @cached_property
     def readable(self) -> bool:
+        """Whether the statement and the patch can be read. This one never raises."""
         try:
             return bool(self.statement and (self.manifest.patch is None or self.patch))
         except BadEvidence:
@@ -47,28 +51,34 @@ class Receipt:
 
     @property
     def manifest(self) -> Manifest:
+        """The statement's predicate."""
         return self.statement.predicate
 
     @property
     def commit(self) -> str | None:
+        """The commit that it was sealed for, or None for a stopped patch."""
         return self.statement.subject[0].annotations.git_commit
 
     @property
     def tree(self) -> str:
+        """The tree that it was sealed for."""
         return self.statement.subject[0].annotations.git_tree
 
     @cached_property
     def patch(self) -> Patch:
+        """The change that it covers, which is empty if it has none."""
         if self.manifest.patch is None:
             return Patch(())
         return self._document(self.manifest.patch, Patch, "the patch")
 
     @cached_property
     def names(self) -> tuple[Name, ...]:
+        """The published names of the files in its events."""
         sha256 = self.manifest.names
         return self._document(sha256, tuple[Name, ...], "the list of names") if sha256 else ()
 
     def baseline(self, session: Session) -> Baseline:
+        """The state that this session began from."""
         return self._document(session.baseline, Baseline, "the baseline")
 
     def _document(self, sha256: str, kind: type[T], what: str) -> T:
@@ -90,6 +100,7 @@ class Receipt:
         return data
 
     def events(self, session: Session) -> Iterator[chain.Entry]:
+        """The session's events from the first, each checked to follow the one before."""
         head = chain.Head()
         for sha256 in reversed(list(segments(session.events, self.read))):
             for entry in chain.read_segment(self.read(sha256), session.id, head, self.manifest.extensible):
@@ -107,5 +118,7 @@ def segments(newest: str, read: ArtifactReader) -> Iterator[str]:
 
 def unless_superseded(receipts: list[Receipt]) -> list[Receipt]:
     """Without each unsigned bundle whose manifest is among them signed."""
-    signed = {r.id for r in receipts if r.readable and r.signed} if len(receipts) > 1 else set()
-    return [r for r in receipts if not (signed and r.readable and not r.signed and r.id in signed)]
+    if len(receipts) < 2:
+        return list(receipts)
+    signed = {r.id for r in receipts if r.readable and r.signed}
+    return [r for r in receipts if not (r.readable and not r.signed and r.id in signed)]

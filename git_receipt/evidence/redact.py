@@ -55,22 +55,23 @@ def _vendor_rules() -> list[re.Pattern[str]]:
 def _mask(match: re.Match[str]) -> str:
     if "secret" not in match.re.groupindex:
         return MASK
-    return (
-        match.string[match.start() : match.start("secret")]
-        + MASK
-        + match.string[match.end("secret") : match.end()]
-    )
+    start, end = match.span("secret")
+    return match.string[match.start() : start] + MASK + match.string[end : match.end()]
 
 
 def redact(text: str) -> str:
-    for rule in _own_rules() if _SUSPECT.search(text) else ():
-        text = rule.sub(_mask, text)
-    for rule in () if all(map(_WORDS.fullmatch, _LONG.findall(text))) else _vendor_rules():
-        text = rule.sub(_mask, text)
+    """The text with each credential that a rule finds masked."""
+    if _SUSPECT.search(text):
+        for rule in _own_rules():
+            text = rule.sub(_mask, text)
+    if not all(map(_WORDS.fullmatch, _LONG.findall(text))):
+        for rule in _vendor_rules():
+            text = rule.sub(_mask, text)
     return text
 
 
 def public_text(text: str, what: str) -> str:
+    """The text, redacted. Raises ReceiptError, naming `what`, if it is too long to sign."""
     cleaned = redact(canonical.well_formed(text[: 2 * limits.TEXT_CHARACTERS]))
     if max(len(text), len(cleaned)) > limits.TEXT_CHARACTERS:
         raise ReceiptError(f"{what} is over {limits.TEXT_CHARACTERS} characters", "Shorten it.")

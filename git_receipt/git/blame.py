@@ -13,6 +13,8 @@ _START = re.compile(rb"([0-9a-f]{40}) (\d+) \d+(?: \d+)?")
 
 
 class Line(NamedTuple):
+    """A line of a file, and the commit that last changed it."""
+
     commit: str
     # Its path and number in that commit.
     path: str
@@ -21,6 +23,7 @@ class Line(NamedTuple):
 
 
 def blame(repo: Repo, commit: str, file: str) -> list[Line]:
+    """Each line of the file as `commit` has it."""
     options = "--porcelain --no-textconv --no-ignore-revs-file".split()
     try:
         out = repo.run("blame", *options, commit, "--", os.path.realpath(file))

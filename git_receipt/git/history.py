@@ -8,6 +8,8 @@ from git_receipt.git.objects import Objects
 
 
 class History:
+    """The commit graph, as far as this clone has it."""
+
     def __init__(self, objects: Objects) -> None:
         self.objects = objects
         self.repo = objects.repo
@@ -29,6 +31,7 @@ class History:
         return self._contains[tip, commit]
 
     def merge_base(self, one: str | None, other: str | None) -> str | None:
+        """The best common ancestor, or None if this clone shows none."""
         if not one or not other or not self.objects.is_commit(one) or not self.objects.is_commit(other):
             return None
         try:
@@ -46,9 +49,8 @@ class History:
             return []
         hidden = [f"^{commit}" for commit in known if commit and self.objects.is_commit(commit)]
         script = "".join(f"{line}\n" for line in wanted + hidden)
-        return self.repo.lines(
-            "rev-list", "--stdin", *["--topo-order"] * ordered, "--reverse", *options, stdin=script
-        )
+        order = ["--topo-order", "--reverse"] if ordered else ["--reverse"]
+        return self.repo.lines("rev-list", "--stdin", *order, *options, stdin=script)
 
     def require_whole(self, commits: Iterable[str]) -> None:
         """Refuses to go on if a shallow boundary cut this list short."""

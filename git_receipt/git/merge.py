@@ -24,10 +24,12 @@ class Hunk(NamedTuple):
 
 
 def lines(data: bytes) -> list[bytes]:
+    """The lines as git counts them, each with its newline."""
     return _LINE.findall(data)
 
 
 def hunks(old: bytes, new: bytes) -> list[Hunk]:
+    """The differences between two texts, in order and without context."""
     flags = DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC
     patch = pygit2.Patch.create_from(old, new, flag=flags, context_lines=0)
 
@@ -46,16 +48,18 @@ def merge_blobs(trees: Trees, base: str, ours: str, theirs: str, patience: bool 
             objects.write_blob(b"")
         else:
             objects.size(blob)
-    sides = (trees.edit(EMPTY_TREE, {"file": Version("100644", blob)}) for blob in (base, ours, theirs))
+    base, ours, theirs = (
+        trees.edit(EMPTY_TREE, {"file": Version("100644", blob)}) for blob in (base, ours, theirs)
+    )
     style = MergeFileFlag.DIFF_PATIENCE if patience else MergeFileFlag.DEFAULT
     with settings.for_merging(objects.library):
-        index = objects.library.merge_trees(
-            next(sides), next(sides), next(sides), flags=MergeFlag(0), file_flags=style
-        )
+        index = objects.library.merge_trees(base, ours, theirs, flags=MergeFlag(0), file_flags=style)
     return None if index.conflicts else str(index["file"].id)
 
 
 class Merged(NamedTuple):
+    """The result of a merge."""
+
     # Without the conflicted paths.
     tree: str
     conflicts: frozenset[str]
@@ -81,6 +85,7 @@ def merge_commits(trees: Trees, commits: Sequence[str], base: str | None, patien
 
 
 def merge_trees(trees: Trees, base: str, ours: str, theirs: str) -> Merged:
+    """The three-way merge of these trees."""
     trees.objects.write_tree(b"")
     _prefetch(trees, base, [ours, theirs])
     try:

@@ -19,6 +19,8 @@ EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 
 class Commit(NamedTuple):
+    """A parsed commit object."""
+
     id: str
     tree: str
     # From the raw object, so a shallow boundary does not look like a root.
@@ -30,19 +32,23 @@ class Commit(NamedTuple):
 
     @property
     def parent(self) -> str | None:
+        """The first parent, or None for a root."""
         return self.parents[0] if self.parents else None
 
     @property
     def time(self) -> int:
+        """The committer's Unix time, or 0 if it is malformed."""
         stamp = self.committer.rpartition(b"> ")[2].partition(b" ")[0]
         return int(stamp) if stamp.isdigit() else 0
 
     @property
     def title(self) -> str:
+        """The first line of the message."""
         return self.message.partition(b"\n")[0].decode(errors="replace")
 
 
 def blob_id(data: bytes) -> str:
+    """The id that git gives a blob with this content."""
     return str(pygit2.hash(data))
 
 
@@ -75,9 +81,11 @@ class Objects:
         return repository
 
     def has(self, oid: str) -> bool:
+        """Whether the object is here. Nothing is fetched."""
         return self._odb.exists(oid)
 
     def read(self, oid: str) -> bytes:
+        """The object's content, fetched if the clone is partial. Raises MissingObject if it cannot be had."""
         if oid in (EMPTY_TREE, EMPTY_BLOB):
             return b""
         try:
@@ -92,18 +100,22 @@ class Objects:
             ) from error
 
     def size(self, oid: str) -> int:
+        """The object's size in bytes."""
         try:
             return self._odb.read_header(oid)[1]
         except (KeyError, pygit2.GitError):
             return len(self.read(oid))
 
     def is_commit(self, oid: str) -> bool:
+        """Whether the object is here and is a commit."""
         return oid in self._commits or (self.has(oid) and self._odb.read_header(oid)[0] == ObjectType.COMMIT)
 
     def is_tree(self, oid: str) -> bool:
+        """Whether the object is here and is a tree."""
         return self.has(oid) and self._odb.read_header(oid)[0] == ObjectType.TREE
 
     def commit(self, oid: str) -> Commit:
+        """The parsed commit."""
         if oid not in self._commits:
             raw = self.read(oid)
             header, _, message = raw.partition(b"\n\n")
@@ -117,9 +129,11 @@ class Objects:
         return self._commits[oid]
 
     def tree_of(self, commit: str | None) -> str:
+        """The commit's tree, or the empty tree for no commit."""
         return self.commit(commit).tree if commit else EMPTY_TREE
 
     def missing(self, what: str) -> MissingObject:
+        """The error for something that this clone lacks, with the way to get it."""
         if self.repo.shallow:
             return MissingObject(f"this clone is shallow and lacks {what}", "Run `git fetch --unshallow`.")
         return MissingObject(f"this clone lacks {what}", "Run `git fetch`, then `git fsck` if it persists.")
@@ -144,6 +158,7 @@ class Objects:
         return not fetch.finish("".join(f"{oid}\n" for oid in absent).encode())[0]
 
     def allow_writes(self) -> None:
+        """Makes the scratch folder, for a libgit2 call that writes objects itself."""
         if not self._writable:
             import tempfile
 
@@ -160,17 +175,16 @@ class Objects:
             raise OSError(f"cannot write a git object: {error}") from error
 
     def write_blob(self, data: bytes) -> str:
+        """Stores a blob and returns its id."""
         return self._write(ObjectType.BLOB, data)
 
     def write_tree(self, data: bytes) -> str:
+        """Stores a raw tree and returns its id."""
         return self._write(ObjectType.TREE, data)
 
     def write_commit(self, tree: str, parents: Iterable[str], message: str, identity: str = "") -> str:
+        """Stores a commit, by default as this person and now, and returns its id."""
         who = identity or self.repo.identity
-        header = [
-            f"tree {tree}",
-            *(f"parent {parent}" for parent in parents),
-            f"author {who}",
-            f"committer {who}",
-        ]
+        header = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
+        header += [f"author {who}", f"committer {who}"]
         return self._write(ObjectType.COMMIT, "\n".join([*header, "", message, ""]).encode(errors="replace"))

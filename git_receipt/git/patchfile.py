@@ -9,17 +9,9 @@ from git_receipt.git.snapshot import private_git
 
 
 def render(repo: Repo, old_tree: str, new_tree: str) -> bytes:
-    return repo.run(
-        "diff-tree",
-        "-p",
-        "--binary",
-        "--full-index",
-        "--no-renames",
-        "--no-ext-diff",
-        "--no-textconv",
-        old_tree,
-        new_tree,
-    )
+    """The change between two trees, as a patch that `git apply` takes."""
+    options = "-p --binary --full-index --no-renames --no-ext-diff --no-textconv".split()
+    return repo.run("diff-tree", *options, old_tree, new_tree)
 
 
 def leads_to(repo: Repo, old_tree: str, patch: bytes, new_tree: str) -> bool:

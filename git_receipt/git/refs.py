@@ -15,6 +15,7 @@ _STALE_LOCK_SECONDS = 2
 
 
 def read(repo: Repo, *patterns: str) -> dict[str, str]:
+    """The object id of each ref that matches."""
     lines = repo.lines("for-each-ref", "--format=%(objectname) %(refname)", *patterns)
     return {line[41:]: line[:40] for line in lines}
 

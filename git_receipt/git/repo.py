@@ -19,6 +19,7 @@ _PATHSPEC_VARIABLES = tuple(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLO
 
 
 def outer_environment() -> dict[str, str]:
+    """This process's environment, without the variables that tie git to one repository."""
     return {name: value for name, value in os.environ.items() if name not in _LOCAL_VARIABLES}
 
 
@@ -44,6 +45,7 @@ class Process:
             raise GitError(f"cannot start git in {cwd}", "Check that git is on PATH.") from error
 
     def finish(self, stdin: bytes = b"", timeout: float | None = None) -> tuple[int, bytes, str]:
+        """Waits for the exit status, output and error text. Past the timeout, git is ended and the status is 1."""
         try:
             out, err = self._process.communicate(stdin, timeout)
         except subprocess.TimeoutExpired:
@@ -59,6 +61,7 @@ class Process:
         return self._process.returncode, out, err.decode(errors="replace").strip()
 
     def output(self, stdin: bytes = b"") -> bytes:
+        """Waits for the output. Raises GitError if git fails."""
         code, out, err = self.finish(stdin)
         if code:
             command = next(arg for arg in self.args if not arg.startswith("-") and "=" not in arg)
@@ -67,6 +70,8 @@ class Process:
 
 
 class Repo:
+    """One worktree of a repository, or a bare one."""
+
     def __init__(
         self, git_dir: Path, common_dir: Path, objects_dir: Path, top: Path | None, shallow: bool
     ) -> None:
@@ -98,6 +103,7 @@ class Repo:
 
     @classmethod
     def discover(cls, start: Path | None = None) -> "Repo":
+        """The repository around `start`, or the one that git would use here."""
         questions = (
             "--git-dir --git-common-dir --git-path objects --show-object-format --is-shallow-repository"
         )
@@ -119,17 +125,21 @@ class Repo:
 
     @property
     def worktree(self) -> Path:
+        """The top of the worktree. Raises ReceiptError in a bare repository."""
         if self.top is None:
             raise ReceiptError("this command needs a worktree", "Run it in a checkout of the repository.")
         return self.top
 
     def start(self, *args: str, env: Mapping[str, str] | None = None, detached: bool = False) -> Process:
+        """Starts git and returns at once. A `detached` one outlives signals to our process group."""
         return Process(args, self.top or self.git_dir, self._env | dict(env or {}), detached)
 
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        """Git's output. Raises GitError if it fails."""
         return self.start(*args, env=env).output(stdin)
 
     def lines(self, *args: str, stdin: str = "") -> list[str]:
+        """Git's output as lines. Raises GitError if it fails."""
         return os.fsdecode(self.run(*args, stdin=os.fsencode(stdin))).split("\n")[:-1]
 
     def ask(self, *args: str) -> str | None:
@@ -138,9 +148,11 @@ class Repo:
         return None if code else os.fsdecode(out).removesuffix("\n")
 
     def resolve(self, revision: str) -> str | None:
+        """The commit that a revision names, or None."""
         return self.ask("rev-parse", "--quiet", "--verify", "--end-of-options", revision + "^{commit}")
 
     def commit(self, revision: str) -> str:
+        """The commit that a revision names. Raises ReceiptError if there is none."""
         commit = self.resolve(revision)
         if commit is None:
             raise ReceiptError(
@@ -164,21 +176,25 @@ class Repo:
 
     @cached_property
     def config(self) -> dict[str, str]:
+        """Every setting's last value, by its key as `git config -l` prints it."""
         entries = (entry.partition("\n") for entry in os.fsdecode(self.run("config", "-z", "-l")).split("\0"))
         return {key: value if given else "true" for key, given, value in entries if key}
 
     def flag(self, key: str, default: bool = False) -> bool:
+        """A boolean setting."""
         if key not in self.config:
             return default
         return self.config[key].lower() not in ("false", "no", "off", "0", "")
 
     def number(self, key: str, default: float) -> float:
+        """A numeric setting. Raises ReceiptError if it is not a number."""
         try:
             return float(self.config.get(key, default))
         except ValueError as error:
             raise ReceiptError(f"{key} is not a number", "Correct it with `git config`.") from error
 
     def set_config(self, key: str, value: str | None) -> None:
+        """Sets a key in this repository's configuration, or removes it for None."""
         if value is None:
             self.ask("config", "--local", "--unset-all", key)
         else:
@@ -187,10 +203,12 @@ class Repo:
 
     @property
     def remotes(self) -> list[str]:
+        """The names of the remotes."""
         return [key[7:-4] for key in self.config if key.startswith("remote.") and key.endswith(".url")]
 
     @property
     def email(self) -> str:
+        """This person's address."""
         return self.config.get("user.email") or self.identity.partition("<")[2].partition(">")[0]
 
     @cached_property
@@ -201,6 +219,7 @@ class Repo:
 
     @cached_property
     def version(self) -> tuple[int, ...]:
+        """Git's version. Raises ReceiptError if it is too old."""
         number = self.lines("version")[0].split()[2]
         version = tuple(int(part) for part in number.split(".")[:3] if part.isdigit())
         if version < MINIMUM_VERSION:

@@ -35,6 +35,8 @@ def _folder(entry: tuple[bytes, bytes] | None) -> str:
 
 
 class Trees:
+    """The trees of one object database. `diff(old, new)` gives the paths that differ between two."""
+
     def __init__(self, objects: Objects) -> None:
         self.objects = objects
         self._entries = lru_cache(maxsize=1024)(self._read)
@@ -55,9 +57,11 @@ class Trees:
         return self._entries(tree).get(name)
 
     def file(self, tree: str, path: str) -> Version | None:
+        """The version at this path, or None if no file is there."""
         return _version(self._entry(tree, path))
 
     def folder(self, tree: str, path: str) -> str:
+        """The tree at this path, or the empty tree if no folder is there."""
         return _folder(self._entry(tree, path))
 
     def listing(self, tree: str, prefix: str) -> dict[bytes, Version]:
@@ -78,21 +82,14 @@ class Trees:
         # A few small trees that name each other can stand for billions of paths, so the walk is counted.
         visited = 0
 
-        def changed(
-            old: str, new: str
-        ) -> list[tuple[bytes, tuple[bytes, bytes] | None, tuple[bytes, bytes] | None]]:
-            left, right = self._entries(old), self._entries(new)
-            return [
-                (name, left.get(name), right.get(name))
-                for name in sorted({name for name, _ in left.items() ^ right.items()})
-            ]
-
         def walk(old: str, new: str, at: bytes) -> Iterator[tuple[str, Version | None, Version | None]]:
             nonlocal visited
             if at.count(b"/") > limits.TREE_DEPTH or visited > limits.TREE_ENTRIES:
                 cause = f"a change has over {limits.TREE_ENTRIES} entries, or is over {limits.TREE_DEPTH} folders deep"
                 raise PastLimit(cause, "It cannot be recorded or checked; split it.")
-            for name, before, after in changed(old, new):
+            left, right = self._entries(old), self._entries(new)
+            for name in sorted({name for name, _ in left.items() ^ right.items()}):
+                before, after = left.get(name), right.get(name)
                 visited += 1
                 files, folders = (_version(before), _version(after)), (_folder(before), _folder(after))
                 if files[0] != files[1]:
@@ -103,6 +100,7 @@ class Trees:
         return walk(old, new, b"") if old != new else iter(())
 
     def files(self, tree: str) -> dict[str, Version]:
+        """Every file in the tree, by path."""
         return {path: new for path, _, new in self._differences(EMPTY_TREE, tree) if new}
 
     def change(self, commit: str) -> Diff:
@@ -112,11 +110,9 @@ class Trees:
 
     def edit(self, tree: str, edits: Mapping[str, Version | None]) -> str:
         """Writes `tree` with these files set or removed."""
-        return (
-            self._edit(tree, {paths.to_bytes(path): version for path, version in edits.items()})
-            if edits
-            else tree
-        )
+        if not edits:
+            return tree
+        return self._edit(tree, {paths.to_bytes(path): version for path, version in edits.items()})
 
     def _edit(self, tree: str, edits: dict[bytes, Version | None], nested: bool = False) -> str:
         entries = dict(self._entries(tree))
@@ -124,7 +120,10 @@ class Trees:
         here: dict[bytes, Version | None] = {}
         for path, version in edits.items():
             name, slash, rest = path.partition(b"/")
-            (below.setdefault(name, {}) if slash else here)[rest if slash else name] = version
+            if slash:
+                below.setdefault(name, {})[rest] = version
+            else:
+                here[name] = version
         for name, inner in below.items():
             folder = self._edit(_folder(entries.get(name)), inner, nested=True)
             if folder != EMPTY_TREE:

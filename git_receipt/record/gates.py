@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from git_receipt.evidence.canonical import well_formed
-from git_receipt.evidence.events import GateResult, GateStart
+from git_receipt.evidence.events import WITHHELD, GateResult, GateStart
 from git_receipt.evidence.redact import public_text, redact
 from git_receipt.git.repo import outer_environment
 from git_receipt.git.scan import Scan
@@ -13,8 +13,6 @@ from git_receipt.record import run as runner
 from git_receipt.record.lock import writing
 from git_receipt.record.session import LocalRun, Session, later_time, staged_dir
 from git_receipt.store import files
-
-WITHHELD = "[withheld]"
 
 
 def _public_command(policy: Policy, name: str, gate: Gate) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from git_receipt.evidence.receipt import Receipt
-from git_receipt.store import files, marks
+from git_receipt.store import backlog, files
 from git_receipt.store.reader import Store
 from git_receipt.store.writer import Writer
 
@@ -34,5 +34,7 @@ def keep(store: Store, bundles: Iterable[bytes]) -> list[Receipt]:
         with files.locked(store.repo):
             Writer(store).add(made)
             commits = {receipt.commit for receipt in made if receipt.commit}
-            marks.UNSIGNED.remove(store.repo, (commit for commit in commits if not lacking(store, [commit])))
+            backlog.UNSIGNED.remove(
+                store.repo, (commit for commit in commits if not lacking(store, [commit]))
+            )
     return made

@@ -4,7 +4,7 @@ from git_receipt.evidence.canonical import Output
 from git_receipt.git.repo import Repo
 from git_receipt.record import damage, mark, stopped
 from git_receipt.record.session import Session, worktree_dir
-from git_receipt.store import marks
+from git_receipt.store import backlog
 
 
 class LastRun(Output, frozen=True):
@@ -60,7 +60,7 @@ def of(repo: Repo) -> Status:
     return Status(
         _describe(session) if session and damage.is_whole(session) else None,
         StoppedPatch(patch.sessions[0], tuple(sorted(patch.unsettled))) if patch else None,
-        tuple(marks.UNPUBLISHED.under(repo, [head])) if head else (),
-        tuple(marks.UNSIGNED.under(repo, [head])) if head else (),
+        tuple(backlog.UNPUBLISHED.under(repo, [head])) if head else (),
+        tuple(backlog.UNSIGNED.under(repo, [head])) if head else (),
         tuple(failures.read_text(errors="replace").splitlines()) if failures.exists() else (),
     )

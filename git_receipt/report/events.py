@@ -25,9 +25,10 @@ def describe(payload: Payload, reveal: Reveal) -> str:
     match payload:
         case events.Mark():
             return payload.text
-        case events.GateStart():
-            # A one-off gate's command is not signed in the clear.
+        case events.GateStart(command=events.WITHHELD):
             return f"{payload.name}: {_command_text(reveal(payload.snapshot)) or payload.command}"
+        case events.GateStart():
+            return f"{payload.name}: {payload.command}"
         case events.GateResult():
             ending = "cut short" if payload.exit_code is None else f"exit {payload.exit_code}"
             return f"{payload.name}: {ending} after {duration(payload.duration_ms)}"

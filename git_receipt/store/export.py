@@ -1,5 +1,6 @@
 """Receipts as a plain folder, in the layout of a receipts ref."""
 
+import codecs
 import os
 import re
 import stat
@@ -31,10 +32,13 @@ class Contents(Data, frozen=True):
 
     @property
     def revision(self) -> str:
+        """The commit or range, as `verify` takes it."""
         return f"{self.base}..{self.tip}" if self.range else self.tip
 
 
 class Export(NamedTuple):
+    """An export as read, with its receipts as a tree."""
+
     contents: Contents
     patch: bytes
     tree: str
@@ -48,12 +52,11 @@ def write(
     receipts: Iterable[Receipt],
     detail: Disclosed,
 ) -> None:
+    """Writes an export into a new or empty folder."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ReceiptError(f"{folder} exists already", "Name a new or empty folder.")
-    stored = {
-        path: trees.objects.read(v.id)
-        for path, v in trees.files(with_receipts(trees, EMPTY_TREE, receipts, detail)).items()
-    }
+    tree = with_receipts(trees, EMPTY_TREE, receipts, detail)
+    stored = {path: trees.objects.read(version.id) for path, version in trees.files(tree).items()}
     # The list of contents last, so that an export that was cut short is not one.
     for path, data in (stored | {PATCH: patch, CONTENTS: canonical.encode_plain(contents)}).items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
@@ -77,10 +80,11 @@ def _stored(folder: Path) -> Iterator[str]:
 
 
 def read(trees: Trees, folder: Path) -> Export:
+    """Reads an export, and nothing outside its folder. Raises ReceiptError if it is not one."""
     if not os.path.lexists(folder / CONTENTS) or not os.path.lexists(folder / PATCH):
         raise ReceiptError(f"{folder} is not an export: it needs {CONTENTS} and {PATCH}", _REMEDY)
     try:
-        contents = canonical.parse(_read(folder / CONTENTS).removeprefix(b"\xef\xbb\xbf"), Contents, CONTENTS)
+        contents = canonical.parse(_read(folder / CONTENTS).removeprefix(codecs.BOM_UTF8), Contents, CONTENTS)
     except BadEvidence as problem:
         raise ReceiptError(problem.detail, _REMEDY) from problem
     blobs = {

@@ -21,10 +21,12 @@ DAMAGED = ".damaged"
 
 
 def state_dir(repo: Repo) -> Path:
+    """The recorder's folder, which all worktrees share."""
     return repo.common_dir / "receipt"
 
 
 def private_dir(folder: Path) -> Path:
+    """The folder, made with its parents for this user alone if it is absent."""
     if not folder.is_dir():
         private_dir(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -32,6 +34,7 @@ def private_dir(folder: Path) -> Path:
 
 
 def open_private(path: Path, flags: int = 0) -> BinaryIO:
+    """Opens a file to read and write, made for this user alone if it is absent."""
     private_dir(path.parent)
     return open(os.open(path, os.O_RDWR | os.O_CREAT | flags, 0o600), "r+b")
 
@@ -52,6 +55,7 @@ def write(path: Path, data: bytes, mode: int = 0o600, sync: bool = True) -> None
 
 
 def save(path: Path, value: object) -> None:
+    """Writes the value as JSON, in one step."""
     write(path, msgspec.json.encode(value))
 
 
@@ -74,6 +78,7 @@ def set_aside(path: Path) -> None:
 
 
 def names(folder: Path) -> list[str]:
+    """The sorted names in a folder, without drafts. An absent folder has none."""
     return sorted(name for name in os.listdir(folder) if name[0] != ".") if folder.is_dir() else []
 
 
@@ -93,6 +98,7 @@ def last_line(file: BinaryIO) -> bytes:
 
 
 def append(file: BinaryIO, data: bytes) -> None:
+    """Writes at the file's position, and returns once the data is on disk."""
     file.write(data)
     file.flush()
     os.fsync(file.fileno())

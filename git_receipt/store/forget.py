@@ -19,11 +19,18 @@ _SHORTEST = 7
 
 
 class Choice(NamedTuple):
+    """What an id given to `forget` stands for."""
+
     receipts: set[Receipt]
-    # What the marks name: the receipts' ids, or a session's.
+    # What the tombstones name: the receipts' ids, or a session's.
     names: set[str]
     # Receipts that stay, and that hold some of the same events.
     sharing: list[Receipt]
+
+    @property
+    def sessions(self) -> set[str]:
+        """The sessions whose events the chosen receipts hold."""
+        return {session.id for receipt in self.receipts for session in receipt.manifest.sessions}
 
 
 def _artifacts(receipts: Iterable[Receipt]) -> set[str]:
@@ -40,17 +47,15 @@ def _artifacts(receipts: Iterable[Receipt]) -> set[str]:
 
 
 def choose(store: Store, prefix: str) -> Choice:
+    """The receipts that this start of a receipt's or session's id names. Raises ReceiptError unless it names one."""
     known = {r for root in set(store.roots.values()) for r in store.all_in(root).values() if r.readable}
     names = {
-        name
-        for r in known
-        for name in (r.id, *(s.id for s in r.manifest.sessions))
-        if name.startswith(prefix)
+        name for receipt in known for name in layout.forgettable_names(receipt) if name.startswith(prefix)
     }
     if len(names) != 1 or len(prefix) < _SHORTEST:
         problem = "names no receipt or session here" if not names else "is too short to name just one"
         raise ReceiptError(f"{prefix} {problem}", "`git receipt show` gives both ids.")
-    chosen = {r for r in known if names & {r.id, *(s.id for s in r.manifest.sessions)}}
+    chosen = {receipt for receipt in known if names & layout.forgettable_names(receipt)}
     sessions = {session.id for receipt in chosen for session in receipt.manifest.sessions}
     related = {r for r in known - chosen if any(session.id in sessions for session in r.manifest.sessions)}
     # An addendum only continues the commit's own chain.
@@ -62,6 +67,8 @@ def choose(store: Store, prefix: str) -> Choice:
 
 
 class Purge:
+    """Rewrites refs without the chosen receipts."""
+
     def __init__(self, store: Store, choice: Choice) -> None:
         self._store, self._choice, self._writer = store, choice, Writer(store)
         self._artifacts = _artifacts(choice.receipts)
@@ -103,32 +110,30 @@ class Purge:
     def _without(self, ref: str) -> str:
         store, trees, tree = self._store, self._writer.trees, self._whole(ref)
         if ref.startswith("refs/notes/"):
-            lines = {
-                commit: notes.read(trees, tree, commit) for commit in notes.changed(trees, EMPTY_TREE, tree)
-            }
-            kept = {
-                commit: [line for line in found if not self._doomed(store.receipt(line))]
-                for commit, found in lines.items()
-            }
-            return notes.put(
-                trees, tree, {commit: found for commit, found in kept.items() if found != lines[commit]}
-            )
+            edited = {}
+            for commit in notes.changed(trees, EMPTY_TREE, tree):
+                lines = notes.read(trees, tree, commit)
+                kept = [line for line in lines if not self._doomed(store.receipt(line))]
+                if kept != lines:
+                    edited[commit] = kept
+            return notes.put(trees, tree, edited)
         bundles = store.all_in(tree)
         gone = [path for path, receipt in bundles.items() if self._doomed(receipt)]
-        needed = _artifacts(r for r in bundles.values() if gone and r.readable and not self._doomed(r))
-        gone += [layout.artifact_path(sha256) for sha256 in self._artifacts - needed] if gone else []
+        if gone:
+            needed = _artifacts(r for r in bundles.values() if r.readable and not self._doomed(r))
+            gone += [layout.artifact_path(sha256) for sha256 in self._artifacts - needed]
         for commit in {receipt.commit or "" for receipt in self._choice.receipts}:
             for sha256 in store.disclosed(commit, [tree]):
                 gone += [f"{layout.disclosed_folder(commit)}/{sha256}", layout.artifact_path(sha256)]
         return trees.edit(tree, dict.fromkeys(gone))
 
-    def _rewritten(self, among: Iterable[str], marked: Iterable[str]) -> dict[str, str]:
-        """New root commits for the refs that change. `marked` also get the marks that keep it from coming back."""
-        mark = Version("100644", self._writer.trees.objects.write_blob(b""))
+    def _rewritten(self, among: Iterable[str], with_tombstones: Iterable[str]) -> dict[str, str]:
+        """New root commits for the refs that change. A tombstone keeps a purged receipt from coming back."""
+        empty = Version("100644", self._writer.trees.objects.write_blob(b""))
         trees = {ref: self._without(ref) for ref in among if self._holds_any(ref)}
-        for ref in marked:
-            marks = {layout.forgotten_path(name): mark for name in self._choice.names}
-            tree = self._writer.trees.edit(self._without(ref), marks)
+        tombstones = {layout.forgotten_path(name): empty for name in self._choice.names}
+        for ref in with_tombstones:
+            tree = self._writer.trees.edit(self._without(ref), tombstones)
             if ref in trees or tree != self._store.tree(ref):
                 trees[ref] = tree
         return {ref: self._writer.commit(tree) for ref, tree in trees.items()}
@@ -168,6 +173,7 @@ class Purge:
         return True
 
     def here(self) -> None:
+        """Purges this clone's own refs."""
         store = self._store
         for _ in refs.attempts(layout.RECEIPTS):
             # What tracks another remote must go on saying what that remote has.

@@ -34,20 +34,28 @@ def _fan_out(name: str) -> str:
 
 
 def bundle_prefix(top: str, commit: str) -> str:
+    """How the paths of a commit's bundles start, under one of BUNDLES."""
     return f"{top}/{_fan_out(commit)}-"
 
 
 def bundle_path(receipt: Receipt) -> str:
+    """The path of this receipt's bundle."""
     top = VOUCHES if receipt.manifest.kind == "vouch" else COMMITS
     return f"{bundle_prefix(top, receipt.commit or '')}{canonical.digest(receipt.raw)}.json"
 
 
 def artifact_path(sha256: str) -> str:
+    """The path of the artifact with this digest."""
     return "artifacts/" + _fan_out(sha256)
 
 
+def forgettable_names(receipt: Receipt) -> set[str]:
+    """The ids under which `forget` takes this receipt: its own, and its sessions'."""
+    return {receipt.id, *(session.id for session in receipt.manifest.sessions)}
+
+
 def forgotten_path(name: str) -> str:
-    """Marks a receipt or a session that must not be published there again."""
+    """The tombstone of a receipt or a session that must not be published there again."""
     return "forgotten/" + _fan_out(name)
 
 

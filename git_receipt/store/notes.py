@@ -13,6 +13,7 @@ def _places(commit: str) -> list[str]:
 
 
 def read(trees: Trees, tree: str, commit: str) -> list[bytes]:
+    """The lines of a commit's note. A note past the size limit has none."""
     lines: list[bytes] = []
     for place in _places(commit):
         note = trees.file(tree, place)

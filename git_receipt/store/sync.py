@@ -7,7 +7,7 @@ from git_receipt.errors import GitError
 from git_receipt.evidence import canonical
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.git import refs, transport
-from git_receipt.store import layout, marks, notes, remotes
+from git_receipt.store import backlog, layout, notes, remotes
 from git_receipt.store.reader import Store
 from git_receipt.store.writer import Writer, with_receipts
 
@@ -23,6 +23,8 @@ class Outgoing(NamedTuple):
 
 
 class Sync:
+    """This clone's exchange of receipts with one remote."""
+
     def __init__(self, store: Store, remote: str) -> None:
         self.store = store
         self.repo = store.repo
@@ -33,6 +35,7 @@ class Sync:
         self.fetched = self.notes_refused = False
 
     def fetch(self) -> None:
+        """Updates the refs that track the remote's logs, and merges its notes into ours."""
         # Globs, since naming a ref that the remote lacks is an error. Never onto our own refs.
         refspecs = [f"+{layout.RECEIPTS}*:{self.logs}*", f"+{layout.NOTES}*:{self.notes}*"]
         before = {ref: tip for ref, tip in self.store.refs.items() if ref.startswith(self.logs)}
@@ -53,19 +56,21 @@ class Sync:
             if not theirs or not store.objects.is_commit(theirs):
                 return
             local, remote = store.tree(layout.NOTES), store.tree(self.notes)
-            arrived = (
-                {commit: notes.read(trees, remote, commit) for commit in notes.changed(trees, local, remote)}
-                if ours
-                else {}
-            )
-            merged = self.writer.with_notes(local, arrived) if ours else remote
-            if ours and merged == local:
-                return
+            merged = remote
+            if ours:
+                arrived = {
+                    commit: notes.read(trees, remote, commit)
+                    for commit in notes.changed(trees, local, remote)
+                }
+                merged = self.writer.with_notes(local, arrived)
+                if merged == local:
+                    return
             tip = theirs if merged == remote else self.writer.commit(merged, ours, theirs)
             if self.writer.swap({layout.NOTES: (ours, tip)}):
                 return
 
     def outgoing(self, commits: Iterable[str], accept: Accept = bool) -> Outgoing:
+        """What the remote, when last seen, lacked for these commits."""
         store = self.store
         there = store.roots_under(self.logs)
         receipts: dict[Receipt, None] = {}
@@ -75,8 +80,7 @@ class Sync:
             noted = notes.read(store.trees, store.tree(self.notes), commit)
             for receipt in store.attached(commit):
                 if (
-                    not receipt.readable
-                    or not receipt.commit
+                    not (receipt.readable and receipt.commit)
                     or self._forgotten(receipt)
                     or not accept(receipt)
                 ):
@@ -87,9 +91,8 @@ class Sync:
                     continue
                 if not published:
                     receipts[receipt] = None
-                if names := store.disclosed(commit, store.roots_under(layout.SPARE)) - store.disclosed(
-                    commit, there
-                ):
+                ours = store.disclosed(commit, store.roots_under(layout.SPARE))
+                if names := ours - store.disclosed(commit, there):
                     disclosed[commit] = {sha256: store.artifact(sha256) for sha256 in sorted(names)}
                 if receipt.raw not in noted:
                     lines.setdefault(commit, []).append(receipt.raw)
@@ -101,9 +104,7 @@ class Sync:
         return any(self.store.holds(there, receipt) for receipt in self.store.about(commit))
 
     def _forgotten(self, receipt: Receipt) -> bool:
-        paths = [
-            layout.forgotten_path(name) for name in (receipt.id, *(s.id for s in receipt.manifest.sessions))
-        ]
+        paths = [layout.forgotten_path(name) for name in layout.forgettable_names(receipt)]
         roots = [*self.store.roots_under(self.logs), *self.store.roots_under(layout.LOCAL)]
         return any(self.store.trees.file(root, path) for root in roots for path in paths)
 
@@ -119,7 +120,7 @@ class Sync:
         """Sends what the remote lacks for these commits, racing other pushers, and returns the receipts sent."""
         with_notes = True
         sent: list[Receipt] = []
-        for attempt in refs.attempts(f"{transport.without_credentials(self.remote)}", tries=80):
+        for attempt in refs.attempts(transport.without_credentials(self.remote), tries=80):
             if attempt or (not self.fetched and self._stale(commits)):
                 self.fetch()
             receipts, lines, disclosed = self.outgoing(commits, accept)
@@ -142,14 +143,16 @@ class Sync:
                 )
             if not refused:
                 break
-        marks.UNPUBLISHED.remove(self.repo, commits)
+        backlog.UNPUBLISHED.remove(self.repo, commits)
         return sent
 
     @property
     def log(self) -> str:
+        """The ref on the remote that this person publishes to."""
         return layout.LOGS + canonical.digest(self.repo.email.lower().encode(errors="replace"))[:16]
 
     def tracking(self, ref: str) -> str:
+        """The ref of this clone that tracks that ref of the remote."""
         return self.notes if ref == layout.NOTES else self.logs + ref.removeprefix(layout.RECEIPTS)
 
     def _commits(self, outgoing: Outgoing) -> dict[str, tuple[str, str]]:

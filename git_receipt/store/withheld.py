@@ -11,6 +11,8 @@ from git_receipt.store import files
 
 
 class Salted(Data, frozen=True):
+    """A withheld document."""
+
     content: object
     # Without it, a short secret could be guessed from the digest.
     salt: str
@@ -21,28 +23,35 @@ def _document(content: object, salt: str = "") -> bytes:
 
 
 def content_of(document: bytes) -> object:
+    """What a withheld document holds."""
     return canonical.parse(document, Salted, "a withheld document").content
 
 
 class Withheld:
+    """One session's withheld documents, one a line."""
+
     def __init__(self, repo: Repo, session: str) -> None:
         self.path: Path = files.state_dir(repo) / "withheld" / session
 
     def keep(self, name: str, content: object) -> Artifact:
+        """Stores the content with a new salt, and returns its entry for a manifest."""
         document = _document(content)
         self.append([document])
         return Artifact(name, canonical.digest(document), "application/json", len(document), "withheld")
 
     def append(self, documents: list[bytes]) -> None:
+        """Adds documents, and returns once they are on disk."""
         with files.open_private(self.path) as file:
             files.last_line(file)
             files.append(file, b"\n".join([*documents, b""]))
 
     def documents(self) -> dict[str, bytes]:
+        """Every document, by its digest."""
         lines = self.path.read_bytes().split(b"\n")[:-1] if self.path.exists() else []
         return {canonical.digest(line): line for line in lines}
 
     def content(self, sha256: str) -> object | None:
+        """What the document with this digest holds, or None if it is not here."""
         document = self.documents().get(sha256)
         return content_of(document) if document else None
 
@@ -55,10 +64,12 @@ class Batch:
         self._documents: list[bytes] = []
 
     def keep(self, content: object, salt: str = "") -> str:
+        """Adds the content to the batch, and returns its salted digest."""
         self._documents.append(_document(content, salt))
         return canonical.digest(self._documents[-1])
 
     def save(self) -> None:
+        """Writes what has been added."""
         if self._documents:
             self._withheld.append(self._documents)
             self._documents = []

@@ -8,7 +8,7 @@ from git_receipt.evidence.receipt import Receipt, segments, unless_superseded
 from git_receipt.git import refs
 from git_receipt.git.objects import Objects
 from git_receipt.git.trees import Trees
-from git_receipt.store import layout, marks, notes
+from git_receipt.store import backlog, layout, notes
 from git_receipt.store.reader import Store
 
 # For each commit, documents by their digest.
@@ -41,13 +41,15 @@ def with_receipts(trees: Trees, tree: str, receipts: Iterable[Receipt], disclose
                 copy(receipt, artifact.sha256)
     for commit, documents in disclosed.items():
         for sha256, document in documents.items():
-            edits[layout.artifact_path(sha256)] = edits[f"{layout.disclosed_folder(commit)}/{sha256}"] = blob(
-                document
-            )
+            version = blob(document)
+            edits[layout.artifact_path(sha256)] = version
+            edits[f"{layout.disclosed_folder(commit)}/{sha256}"] = version
     return trees.edit(tree, edits)
 
 
 class Writer:
+    """Writes to the repository's own objects and refs, and keeps the store's view of them current."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
         self.repo = store.repo
@@ -55,6 +57,8 @@ class Writer:
         self.trees = Trees(Objects(store.repo, durable=True))
 
     def with_notes(self, tree: str, lines: Mapping[str, Iterable[bytes]]) -> str:
+        """The notes tree with these bundles added to each commit's note."""
+
         def union(commit: str) -> Iterable[bytes]:
             noted = [
                 self.store.receipt(line) for line in (*notes.read(self.trees, tree, commit), *lines[commit])
@@ -64,6 +68,7 @@ class Writer:
         return notes.put(self.trees, tree, {commit: union(commit) for commit in lines})
 
     def commit(self, tree: str, *parents: str | None) -> str:
+        """A new commit of this tree, on those of the parents that are here."""
         message = self.repo.config.get("receipt.message", "chore: update receipts")
         known = [parent for parent in parents if parent and self.trees.objects.is_commit(parent)]
         return self.trees.objects.write_commit(tree, known, message)
@@ -78,8 +83,8 @@ class Writer:
         lines = {commit: list(bundles) for commit, bundles in (noted or {}).items()}
         for receipt in receipts:
             lines.setdefault(receipt.commit or "", []).append(receipt.raw)
-        marks.UNPUBLISHED.add(self.repo, [*lines, *(disclosed or ())])
-        marks.UNSIGNED.add(self.repo, (r.commit for r in receipts if r.commit and not r.signed))
+        backlog.UNPUBLISHED.add(self.repo, [*lines, *(disclosed or ())])
+        backlog.UNSIGNED.add(self.repo, (r.commit for r in receipts if r.commit and not r.signed))
         for _ in refs.attempts(layout.NOTES):
             known = self.store.refs
             updates = self._local_updates(receipts, disclosed or {}) if receipts or disclosed else {}
@@ -104,6 +109,7 @@ class Writer:
         return {spare: (known.get(spare), tip), local: (known.get(local), tip)}
 
     def swap(self, updates: Mapping[str, tuple[str | None, str | None]]) -> bool:
+        """Moves each ref from its old value to its new one. False if another writer came first."""
         done = not updates or refs.swap(self.repo, updates)
         self.store.reload({ref: new for ref, (_, new) in updates.items()} if done else None)
         return done

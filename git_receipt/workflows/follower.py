@@ -47,7 +47,7 @@ def start(repo: Repo, task: Task) -> None:
 
 
 def run(repo: Repo, console: Console, encoded: bytes) -> None:
-    """Does the follower's work. What it cannot publish stays marked, for `status` and for the next push."""
+    """Does the follower's work. What it cannot publish stays in the backlog, for `status` and for the next push."""
     task = msgspec.json.decode(encoded, type=Task)
     repo.timeout = repo.number("receipt.timeout", publish.PUSH_SECONDS)
     repo.prompts = False

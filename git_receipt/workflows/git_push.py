@@ -13,7 +13,7 @@ from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
 from git_receipt.policy.recording import for_recording, own_name
 from git_receipt.record.git_hooks import setup
-from git_receipt.store import marks, offered
+from git_receipt.store import backlog, offered
 from git_receipt.verify.result import CommitResult
 from git_receipt.verify.verifier import Verifier
 from git_receipt.workflows import follower, publish, push_guard
@@ -84,7 +84,7 @@ def _arrange_publishing(
         # Nothing will run in this terminal after the push.
         publish.send_waiting(clone, console, [remote])
     if unreported:
-        commits = [*marks.UNPUBLISHED.under(repo, unreported), *marks.reachable(repo, new, unreported)]
+        commits = [*backlog.UNPUBLISHED.under(repo, unreported), *backlog.reachable(repo, new, unreported)]
         offered.update(repo, remote, add=unreported)
         commits = [commit for commit in dict.fromkeys(commits) if clone.store.attached(commit)]
         if commits:
@@ -120,7 +120,7 @@ def accepted(repo: Repo, console: Console, moved: list[Moved]) -> None:
         publish.seal(clone, console, tips, [], again=_own_unsealed(clone, new[-_EXAMINED:]))
         console.sign(clone, tips)
     offered.update(repo, remote)
-    commits = list(dict.fromkeys([*marks.UNPUBLISHED.under(repo, tips), *new]))
+    commits = list(dict.fromkeys([*backlog.UNPUBLISHED.under(repo, tips), *new]))
     servers = tracking.push_targets(repo, remote)
     if len(servers) > 1:
         # Git does not say which of them has accepted, and may have yet to push to the others.

@@ -11,7 +11,7 @@ from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
 from git_receipt.record.git_hooks import setup
 from git_receipt.record.session import note_failure
-from git_receipt.store import layout, marks, notes, offered, remotes
+from git_receipt.store import backlog, layout, notes, offered, remotes
 from git_receipt.store.sync import Sync
 from git_receipt.workflows.sealing import sealing
 
@@ -75,7 +75,7 @@ def _sync_for(clone: Clone, server: str) -> Sync:
 
 
 def send(clone: Clone, console: Console, server: str, commits: list[str]) -> bool:
-    """Publishes the receipts of commits that `server` has. False, and they stay marked, if that fails."""
+    """Publishes the receipts of commits that `server` has. False, and they stay in the backlog, if that fails."""
     sync = _sync_for(clone, server)
     outgoing = sync.outgoing(commits)
     if outgoing.receipts:
@@ -85,7 +85,7 @@ def send(clone: Clone, console: Console, server: str, commits: list[str]) -> boo
     except ReceiptError as error:
         console.failed(ReceiptError(error.cause, _KEPT))
         waiting = [receipt.commit for receipt in outgoing.receipts if receipt.commit]
-        marks.UNPUBLISHED.add(clone.repo, waiting)
+        backlog.UNPUBLISHED.add(clone.repo, waiting)
         return False
     return True
 
@@ -96,7 +96,7 @@ def send_if_there(clone: Clone, console: Console, remote: str, commits: list[str
     went, failed = [], False
     for server in tracking.push_targets(clone.repo, remote):
         try:
-            there = set(marks.reachable(clone.repo, commits, tips_on(clone, server, last_seen)))
+            there = set(backlog.reachable(clone.repo, commits, tips_on(clone, server, last_seen)))
         except ReceiptError as error:
             console.failed(ReceiptError(error.cause, _KEPT))
             failed = True
@@ -107,20 +107,20 @@ def send_if_there(clone: Clone, console: Console, remote: str, commits: list[str
         failed |= not send(clone, console, server, accepted)
         went += accepted
     if failed:
-        marks.UNPUBLISHED.add(clone.repo, [commit for commit in commits if clone.store.about(commit)])
+        backlog.UNPUBLISHED.add(clone.repo, [commit for commit in commits if clone.store.about(commit)])
     return [] if failed else went
 
 
 def _waiting_for(clone: Clone, remote: str, offered_tips: list[str]) -> list[str]:
     """Commits with unpublished statements that the remote probably has. It contacts nobody."""
     tips = [*tracking.Tracking(clone.repo, remote).tips().values(), *offered_tips]
-    return marks.UNPUBLISHED.under(clone.repo, filter(clone.objects.is_commit, tips)) if tips else []
+    return backlog.UNPUBLISHED.under(clone.repo, filter(clone.objects.is_commit, tips)) if tips else []
 
 
 def send_waiting(clone: Clone, console: Console, among: Sequence[str]) -> None:
     """Publishes the statements made about commits since those remotes got them."""
     known = offered.load(clone.repo)
-    # Listed first, since publishing to one remote clears the marks.
+    # Listed first, since publishing to one remote clears the backlog.
     waiting = {remote: _waiting_for(clone, remote, known.get(remote, [])) for remote in among}
     for remote, commits in waiting.items():
         if commits:
@@ -134,7 +134,7 @@ def after_command(repo: Repo, console: Console) -> None:
     It never raises, waits for a bounded time, and prompts only where that would be seen.
     """
     try:
-        if not marks.UNPUBLISHED.all(repo) or not setup.installed(repo):
+        if not backlog.UNPUBLISHED.all(repo) or not setup.installed(repo):
             return
         repo.timeout = repo.number("receipt.timeout", _COMMAND_SECONDS)
         repo.prompts = console.attended
@@ -164,7 +164,7 @@ def plan(
     named = [repo.commit(revision) for revision in revisions]
     seal(clone, console, named, [f"refs/heads/{branch}"] if branch else [])
     head = repo.resolve("HEAD")
-    unpublished = marks.UNPUBLISHED.under(repo, [head]) if head and not named else []
+    unpublished = backlog.UNPUBLISHED.under(repo, [head]) if head and not named else []
     last_seen = tracking.Tracking(repo, remote).tips()
     plans = []
     for server in tracking.push_targets(repo, remote):
@@ -176,9 +176,9 @@ def plan(
         store = clone.store
         # Whoever signed them: this is also how a fork's receipts are copied, and deleted ones put back.
         noted = notes.changed(store.trees, store.tree(sync.notes), store.tree(layout.NOTES))
-        marked = marks.UNPUBLISHED.all(repo)
-        commits = dict.fromkeys(marks.reachable(repo, [*marked, *noted], tips))
+        waiting = backlog.UNPUBLISHED.all(repo)
+        commits = dict.fromkeys(backlog.reachable(repo, [*waiting, *noted], tips))
         if not named:
-            commits |= dict.fromkeys(filter(sync.has_receipt_for, marked))
+            commits |= dict.fromkeys(filter(sync.has_receipt_for, waiting))
         plans.append(Plan(sync, list(commits), [commit for commit in unpublished if commit not in commits]))
     return plans

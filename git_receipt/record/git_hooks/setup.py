@@ -62,8 +62,8 @@ def through_framework(repo: Repo) -> bool:
         return False
     config, hook = repo.top / ".pre-commit-config.yaml", _active_folder(repo) / "pre-push"
     return all(
-        path.is_file() and mark in path.read_bytes()
-        for path, mark in ((config, b"git-receipt-pre-push"), (hook, b"hook-impl"))
+        path.is_file() and sign in path.read_bytes()
+        for path, sign in ((config, b"git-receipt-pre-push"), (hook, b"hook-impl"))
     )
 
 

@@ -28,7 +28,7 @@ from git_receipt.record.sealing.sources import Source, Sources
 from git_receipt.record.session import Session, staged_dir
 from git_receipt.record.stopped import Step
 from git_receipt.record.timeline import Timeline
-from git_receipt.store import marks
+from git_receipt.store import backlog
 from git_receipt.store.withheld import Withheld
 from git_receipt.store.writer import Writer
 
@@ -225,7 +225,7 @@ class Sealer:
     def _settle(self, target: Target, used: Sequence[Source], passed: bool) -> None:
         # What was rewritten will not be pushed; if it is after all, the push finds it by its commit.
         left = (s.receipt.commit for s in used if s.receipt and s.receipt.commit)
-        marks.UNPUBLISHED.remove(
+        backlog.UNPUBLISHED.remove(
             self.repo,
             (
                 c

@@ -7,7 +7,9 @@ from git_receipt.git.repo import Repo
 from git_receipt.store import files
 
 
-class Marks:
+class Backlog:
+    """One such set, kept as a folder with an empty file for each commit."""
+
     def __init__(self, name: str) -> None:
         self._name = name
 
@@ -15,15 +17,17 @@ class Marks:
         return files.state_dir(repo) / self._name
 
     def add(self, repo: Repo, commits: Iterable[str]) -> None:
+        """Adds the commits."""
         for commit in commits:
             (files.private_dir(self._folder(repo)) / commit).touch(mode=0o600)
 
     def remove(self, repo: Repo, commits: Iterable[str]) -> None:
+        """Removes those of the commits that are in it."""
         for commit in commits:
             (self._folder(repo) / commit).unlink(missing_ok=True)
 
     def all(self, repo: Repo) -> list[str]:
-        """Every marked commit, on whichever branch."""
+        """Every commit in it, on whichever branch."""
         return files.names(self._folder(repo))
 
     def under(self, repo: Repo, tips: Iterable[str]) -> list[str]:
@@ -31,11 +35,12 @@ class Marks:
         return reachable(repo, self.all(repo), tips)
 
 
-UNPUBLISHED = Marks("unpublished")
-UNSIGNED = Marks("unsigned")
+UNPUBLISHED = Backlog("unpublished")
+UNSIGNED = Backlog("unsigned")
 
 
 def reachable(repo: Repo, commits: list[str], tips: Iterable[str]) -> list[str]:
+    """Those of `commits` that are in the history of `tips`."""
     if not commits:
         return []
     script = "".join(f"{commit}\n" for commit in commits)
