@@ -1,4 +1,4 @@
-"""Rules for the source itself: what it may import."""
+"""Rules for the source itself: what it may import and call."""
 
 import ast
 import re
@@ -47,3 +47,14 @@ def test_nothing_private_is_used():
             ):
                 found.append((path.name, ast.unparse(node)))
     assert found == []
+
+
+def test_posix_only_calls_are_in_one_module():
+    posix_only = re.compile(
+        r"\b(fcntl|termios|start_new_session|process_group|preexec_fn|AF_UNIX|SIG(HUP|KILL|CHLD|PIPE|ALRM|QUIT|USR.))\b"
+        r"|\b(import|from) (pwd|grp|pty|tty|resource)\b|/dev/tty"
+        r"|\bos\.(fork|setsid|[gs]etpgid|killpg|uname|f?chown|fchmod|gete?[ug]id|nice|mkfifo|lockf|O_NO\w+)\b"
+    )
+    assert [path.name for path, tree in SOURCES.items() if posix_only.search(ast.unparse(tree))] == [
+        "posix.py"
+    ]

@@ -1,11 +1,11 @@
 """What the agent hook hands over to when a turn starts or ends. It skips click: the agent is waiting."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from git_receipt import posix
 from git_receipt.cli.entry import brief
 from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
@@ -36,9 +36,7 @@ def main(worktrees: list[str]) -> None:
                 ended.append(repo)
                 last |= not tally.unread.keys() <= tally.conversations.keys()
     # The agent need not wait for its log to be read and priced. Any command that wants it first does it itself.
-    if ended and (last or not os.fork()):
-        if not last:
-            os.setsid()
+    if ended and (last or posix.fork_detached()):
         for repo in ended:
             with _noting_failure(repo):
                 _finish(repo)

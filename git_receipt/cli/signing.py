@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from git_receipt import posix
 from git_receipt.cli.output import complain, warn
 from git_receipt.errors import Unsigned
 from git_receipt.report.text import plural, safe
@@ -18,7 +19,7 @@ def _show_notice(identity: str, issuer: str, log: str) -> None:
 
 def _ask() -> bool:
     # A hook's standard input is git's.
-    with open("/dev/tty") as terminal:
+    with posix.open_terminal() as terminal:
         click.echo("Sign as this identity, now and in future? [y/N] ", err=True, nl=False)
         return terminal.readline().strip().lower() in ("y", "yes")
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from git_receipt import posix
 from git_receipt.errors import GitError, ReceiptError
 
 MINIMUM_VERSION = (2, 39)
@@ -32,14 +33,8 @@ class Process:
         self.args = args
         pipe = subprocess.PIPE
         try:
-            self._process = subprocess.Popen(
-                ["git", *args],
-                cwd=cwd,
-                env=env,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                start_new_session=detached,
+            self._process = posix.start(
+                ["git", *args], detached, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe
             )
         except FileNotFoundError as error:
             raise GitError(f"cannot start git in {cwd}", "Check that git is on PATH.") from error

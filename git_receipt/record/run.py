@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from git_receipt import posix
 from git_receipt.evidence.limits import GATE_OUTPUT_BYTES
 
 _HALF = GATE_OUTPUT_BYTES // 2
@@ -50,19 +51,16 @@ def run(command: str, cwd: Path, env: dict[str, str], timeout: float) -> Ran:
     interrupted = finished = False
     sys.stdout.flush()
     # In a session of its own, so that its children can be ended with it.
-    process = subprocess.Popen(
+    process = posix.start(
         ["sh", "-c", command],
         cwd=cwd,
         env=env,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        start_new_session=True,
+        detached=True,
     )
-    handlers = {
-        number: signal.signal(number, signal.default_int_handler)
-        for number in (signal.SIGTERM, signal.SIGHUP)
-    }
+    handlers = {number: signal.signal(number, signal.default_int_handler) for number in posix.ENDING_SIGNALS}
     try:
         finished = _relay(process, excerpt, began + timeout)
     except KeyboardInterrupt:
@@ -85,7 +83,7 @@ def _relay(process: subprocess.Popen[bytes], excerpt: _Excerpt, deadline: float)
             # A child that outlives the command can hold the pipe open, so its end is not waited for.
             ended = process.poll() is not None
             if ended:
-                _signal(process, signal.SIGKILL)
+                posix.end_group(process, force=True)
                 deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
             if not selector.select(0 if ended else 0.05):
                 if ended:
@@ -102,14 +100,9 @@ def _relay(process: subprocess.Popen[bytes], excerpt: _Excerpt, deadline: float)
     return process.poll() is not None
 
 
-def _signal(process: subprocess.Popen[bytes], number: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, number)
-
-
 def _end(process: subprocess.Popen[bytes]) -> None:
-    _signal(process, signal.SIGTERM)
+    posix.end_group(process, force=False)
     with suppress(subprocess.TimeoutExpired):
         process.wait(_GRACE_SECONDS)
-    _signal(process, signal.SIGKILL)
+    posix.end_group(process, force=True)
     process.wait()

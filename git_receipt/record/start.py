@@ -3,7 +3,7 @@
 import os
 import sys
 
-from git_receipt import __version__
+from git_receipt import __version__, posix
 from git_receipt.errors import ReceiptError
 from git_receipt.evidence import canonical, paths
 from git_receipt.evidence.baseline import Baseline, Capture, Instruction, Tool
@@ -60,7 +60,7 @@ def begin(repo: Repo, scan: Scan | None, capture: Capture) -> Session:
         instructions=in_force,
         instruction_count=len(in_force),
         tools=tuple(tools),
-        platform=f"{sys.platform}-{os.uname().machine}",
+        platform=f"{sys.platform}-{posix.machine()}",
         clock="system",
         capture=capture,
         excludes=EXCLUDES,

@@ -2,10 +2,10 @@
 
 import base64
 import os
-import socket
 import struct
 from pathlib import Path
 
+from git_receipt import posix
 from git_receipt.errors import Unsigned
 from git_receipt.git.repo import Repo
 
@@ -57,7 +57,7 @@ def sign(key: str, message: bytes) -> bytes:
     try:
         flags = struct.pack(">I", _RSA_SHA2_256 if kind == "ssh-rsa" else 0)
         request = bytes([_SIGN_REQUEST]) + _framed(base64.b64decode(encoded)) + _framed(message) + flags
-        with socket.socket(socket.AF_UNIX) as agent:
+        with posix.local_socket() as agent:
             agent.settimeout(_SECONDS)
             agent.connect(os.environ["SSH_AUTH_SOCK"])
             agent.sendall(_framed(request))

@@ -1,6 +1,5 @@
 """The recorder's own files under the git directory: private, and whole or absent after a crash."""
 
-import fcntl
 import os
 import time
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from typing import BinaryIO, TypeVar
 
 import msgspec
 
+from git_receipt import posix
 from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
 
@@ -46,7 +46,7 @@ def write(path: Path, data: bytes, mode: int = 0o600, sync: bool = True) -> None
         with open_private(draft, os.O_TRUNC) as file:
             file.write(data)
             file.flush()
-            os.fchmod(file.fileno(), mode)
+            posix.set_mode(file, mode)
             if sync:
                 os.fsync(file.fileno())
         draft.replace(path)
@@ -104,19 +104,11 @@ def append(file: BinaryIO, data: bytes) -> None:
     os.fsync(file.fileno())
 
 
-def _try_lock(file: BinaryIO) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 @contextmanager
 def locked(repo: Repo) -> Iterator[None]:
     """One writer at a time. The kernel frees the lock when its holder dies, so none is ever stale."""
     with open_private(state_dir(repo) / "lock") as file:
-        while not _try_lock(file):
+        while not posix.try_lock(file):
             # The time is the holder's, so a queue of quick writers is waited for, and a stuck one only once.
             if abs(time.time() - os.fstat(file.fileno()).st_mtime) > repo.lock_seconds:
                 time.sleep(_HANDOVER_SECONDS)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from git_receipt import posix
 from git_receipt.git.pushing import Push
 from git_receipt.git.repo import Repo, outer_environment
 from git_receipt.match.clone import Clone
@@ -35,14 +36,14 @@ def start(repo: Repo, task: Task) -> None:
     with tempfile.TemporaryFile() as file:
         file.write(msgspec.json.encode(task))
         file.seek(0)
-        subprocess.Popen(
+        posix.start(
             [sys.executable, "-P", "-m", "git_receipt", "hook", "follow-push"],
             cwd=repo.top or repo.git_dir,
             env=outer_environment() | {"GIT_DIR": os.fspath(repo.git_dir)},
             stdin=file,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,
+            detached=True,
         )
 
 

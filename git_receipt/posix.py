@@ -1,0 +1,66 @@
+"""Every call that only POSIX systems have, so that a port has one module to replace."""
+
+import fcntl
+import os
+import signal
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
+
+if TYPE_CHECKING:
+    from socket import socket
+
+# Besides Ctrl-C, the signals that ask a process to end.
+ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
+
+
+def start(command: Sequence[str], detached: bool, **options: Any) -> subprocess.Popen[bytes]:
+    """Starts a process. A `detached` one has no terminal, and leads a process group of its own."""
+    return subprocess.Popen(command, start_new_session=detached, **options)
+
+
+def end_group(process: subprocess.Popen[bytes], force: bool) -> None:
+    """Asks a detached process and its children to end, or with `force` kills them."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL if force else signal.SIGTERM)
+
+
+def fork_detached() -> bool:
+    """Returns twice: False in this process, and True in a detached copy of it."""
+    if os.fork():
+        return False
+    os.setsid()
+    return True
+
+
+def try_lock(file: BinaryIO) -> bool:
+    """Locks the file until it is closed or this process dies. False if another process holds it."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def set_mode(file: BinaryIO, mode: int) -> None:
+    """Sets an open file's permissions."""
+    os.fchmod(file.fileno(), mode)
+
+
+def machine() -> str:
+    """The name of the processor's architecture."""
+    return os.uname().machine
+
+
+def open_terminal() -> TextIO:
+    """The user's terminal, to read from whatever standard input is."""
+    return open("/dev/tty")
+
+
+def local_socket() -> "socket":
+    """A socket that connects to a path."""
+    # Every command imports this module, and few need sockets.
+    from socket import AF_UNIX, socket
+
+    return socket(AF_UNIX)
