@@ -11,6 +11,7 @@ from git_receipt.store.sync import Outgoing, Sync
 
 
 def render(sync: Sync, outgoing: Outgoing, where: str) -> Iterator[str]:
+    """Each manifest, and each line of the artifacts and disclosed detail that the remote lacks."""
     receipts, notes, disclosed = outgoing
     yield safe(
         f"Would publish {plural(len(receipts), 'receipt')} and {plural(len(notes), 'note')} to {where}."
@@ -22,11 +23,8 @@ def render(sync: Sync, outgoing: Outgoing, where: str) -> Iterator[str]:
         for sha256, name in _public(receipt):
             if sha256 not in shown and not sync.store.trees.file(log, layout.artifact_path(sha256)):
                 shown.add(sha256)
-                yield from (
-                    safe(f"  {name} {line}")
-                    for line in receipt.read(sha256).decode(errors="replace").split("\n")
-                    if line
-                )
+                lines = receipt.read(sha256).decode(errors="replace").split("\n")
+                yield from (safe(f"  {name} {line}") for line in lines if line)
     for commit, documents in disclosed.items():
         yield f"\ndisclosed for commit {commit}"
         yield from (safe(f"  detail {document.decode(errors='replace')}") for document in documents.values())
