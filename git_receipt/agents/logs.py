@@ -1,5 +1,6 @@
 """Reads an agent's own log, once: each read goes on from where the last one stopped."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -13,7 +14,6 @@ from git_receipt.agents.facts import Adapter, Header, Json
 from git_receipt.evidence import limits
 from git_receipt.evidence.events import GapReason
 
-_BOM = b"\xef\xbb\xbf"
 _HEADER_LINES = 50
 # What an adapter raises on a shape that it does not know.
 UNEXPECTED = (KeyError, IndexError, TypeError, AttributeError, ValueError, RecursionError, OverflowError)
@@ -21,7 +21,7 @@ UNEXPECTED = (KeyError, IndexError, TypeError, AttributeError, ValueError, Recur
 
 def decode(raw: bytes) -> Json:
     """One JSON object. Raises ValueError for anything else."""
-    return msgspec.json.decode(raw.removeprefix(_BOM), type=dict)
+    return msgspec.json.decode(raw.removeprefix(BOM_UTF8), type=dict)
 
 
 def records(file: BinaryIO) -> Iterator[Json | GapReason]:
@@ -31,7 +31,7 @@ def records(file: BinaryIO) -> Iterator[Json | GapReason]:
             while line and not line.endswith(b"\n"):
                 line = file.readline(1 << 20)
             yield "log-line-too-long"
-        elif line.strip(_BOM + b" \t\r\n"):
+        elif line.strip(BOM_UTF8 + b" \t\r\n"):
             try:
                 record = decode(line)
             except (ValueError, RecursionError):

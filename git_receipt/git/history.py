@@ -41,13 +41,13 @@ class History:
         return str(base) if base else None
 
     def between(
-        self, tips: Iterable[str], known: Iterable[str | None], *options: str, ordered: bool = True
+        self, tips: Iterable[str], excluded: Iterable[str | None], *options: str, ordered: bool = True
     ) -> list[str]:
-        """The commits that `tips` reach and `known` do not, parents first. Absent ids are passed over."""
+        """The commits that `tips` reach and `excluded` do not, parents first. Absent ids are passed over."""
         wanted = [tip for tip in tips if self.objects.is_commit(tip)]
         if not wanted:
             return []
-        hidden = [f"^{commit}" for commit in known if commit and self.objects.is_commit(commit)]
+        hidden = [f"^{commit}" for commit in excluded if commit and self.objects.is_commit(commit)]
         script = "".join(f"{line}\n" for line in wanted + hidden)
         order = ["--topo-order", "--reverse"] if ordered else ["--reverse"]
         return self.repo.lines("rev-list", "--stdin", *order, *options, stdin=script)

@@ -64,12 +64,16 @@ def push(repo: Repo, remote: str, refspecs: Sequence[str], *options: str) -> dic
     return {row[1].partition(":")[2]: row[2] for row in rows}
 
 
-def advertised(repo: Repo, remote: str) -> dict[str, str]:
-    """Every ref that the remote shows, with its object. A tag also comes peeled, as `NAME^{}`."""
-    code, out, err = run(repo, "ls-remote", "--", remote)
+def _ls_remote(repo: Repo, remote: str, *patterns: str) -> str:
+    code, out, err = run(repo, "ls-remote", "--symref", "--", remote, *patterns)
     if code:
         raise _failure("reach", remote, err)
-    return {ref: tip for tip, ref in re.findall(r"(?m)^(\w+)\t(.+)$", os.fsdecode(out))}
+    return os.fsdecode(out)
+
+
+def advertised(repo: Repo, remote: str) -> dict[str, str]:
+    """Every ref that the remote shows, with its object. A tag also comes peeled, as `NAME^{}`."""
+    return {ref: tip for tip, ref in re.findall(r"(?m)^(\w+)\t(.+)$", _ls_remote(repo, remote))}
 
 
 def lost_race(reason: str) -> bool:
@@ -79,9 +83,6 @@ def lost_race(reason: str) -> bool:
 
 def default_branch(repo: Repo, remote: str) -> tuple[str | None, list[str]]:
     """The branch that the remote's HEAD names, and all of its branches."""
-    code, out, err = run(repo, "ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*")
-    if code:
-        raise _failure("reach", remote, err)
-    text = os.fsdecode(out)
+    text = _ls_remote(repo, remote, "HEAD", "refs/heads/*")
     named = re.search(r"^ref: refs/heads/(\S+)\tHEAD$", text, re.MULTILINE)
     return named[1] if named else None, re.findall(r"^\w+\trefs/heads/(\S+)$", text, re.MULTILINE)

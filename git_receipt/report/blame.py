@@ -50,8 +50,10 @@ def of(verifier: Verifier, lines: list[Line], unreachable: bool = False) -> Blam
         return authors.of_file(verifier.clone, verifier.covers.finder, found, path) if found else []
 
     def blamed(number: int, line: Line) -> BlamedLine:
-        known, found = labels(line.commit, line.path), cover(line.commit)
-        author = (known[line.number - 1] if line.number <= len(known) else None) or UNKNOWN
+        written_by, found = labels(line.commit, line.path), cover(line.commit)
+        author = UNKNOWN
+        if line.number <= len(written_by):
+            author = written_by[line.number - 1] or UNKNOWN
         signer = found.audit.signature.signer if found and found.holds else None
         text = line.text.decode(errors="replace")
         covered = found.holds if found else None

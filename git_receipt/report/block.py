@@ -9,6 +9,7 @@ from git_receipt.report.terminal import gate_state
 from git_receipt.verify.verifier import Verdict
 
 MAX_BYTES = 1 << 20
+# A text with more is refused, since each block is verified.
 _MOST = 10
 _FIELDS = ("receipt", "commit", "signer", "time", "patch", "gates", "verdict")
 _BLOCK = re.compile(
@@ -16,6 +17,7 @@ _BLOCK = re.compile(
 )
 # What quoting and wrapping add. No value holds any of it, so all of it can go.
 _NOISE = re.compile(r"""\\[nr]|&gt;|[\s>|#*/"'`\\\ufeff]+""")
+# Longer values are cut, so that a block stays under 1,200 characters.
 _NAME = 150
 _GATES = 400
 
@@ -34,15 +36,17 @@ def fields(verdict: Verdict) -> dict[str, str]:
         raise ReceiptError("a block needs a commit with a receipt", "Name such a commit.")
     last = cover.receipts[-1].manifest
     gates = [f"{_value(gate.name, 40)}={gate_state(gate)}" for gate in result.layers.gates.gates]
-    while len(", ".join(gates)) > _GATES:
-        gates[-2:] = [f"+{len(result.layers.gates.gates) - len(gates) + 2} more"]
+    shown, left_out = gates, 0
+    while len(", ".join(shown)) > _GATES:
+        left_out = max(2, left_out + 1)
+        shown = [*gates[:-left_out], f"+{left_out} more"]
     values = [
         result.receipts[-1],
         result.commit,
         _value(result.layers.signature.signer or "UNVERIFIED", _NAME),
         last.sealed_at,
         f"sha256:{last.patch}",
-        ", ".join(gates) or "none",
+        ", ".join(shown) or "none",
         f"{'pass' if result.ok else 'FAIL'} {result.grade}",
     ]
     return dict(zip(_FIELDS, values, strict=True))

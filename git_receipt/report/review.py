@@ -138,13 +138,13 @@ _TYPES = [
 
 def of(verifier: Verifier, verdicts: Sequence[Verdict]) -> Review:
     """The review of these commits, in the same order."""
-    report, book = verifier.report(verdicts), ledger.Ledger()
+    report, paid = verifier.report(verdicts), ledger.Ledger()
     commits, found, costs = [], list[Task](), list[Cost | None]()
     for verdict in verdicts:
         reading, result = Reading.of(verifier, verdict), verdict.result
         timeline = Timeline(verifier.clone.store, reading.statements)
         rows = [timeline.row(entry) for entry in timeline.shared(*_TYPES)]
-        cost = (book if reading.verified else ledger.Ledger()).take(reading.statements)
+        cost = (paid if reading.verified else ledger.Ledger()).take(reading.statements)
         claims = _claims(verifier, reading, rows, cost) if reading.statements else None
         commits.append(CommitReview(**asdict(result), claims=claims))
         found += tasks.of(result, rows, claims.lines if claims else {}, reading.verified)

@@ -70,7 +70,7 @@ class Stats(Output, frozen=True):
 
 def rows(verifier: Verifier, verdicts: Iterable[Verdict | Unchecked], repository: str) -> Iterator[CommitRow]:
     """A row for each commit. A clean merge is no work of its own, and has none."""
-    book = Ledger()
+    paid = Ledger()
     for verdict in verdicts:
         if isinstance(verdict, Unchecked):
             yield _unchecked_row(verifier, verdict.commit, repository)
@@ -85,7 +85,7 @@ def rows(verifier: Verifier, verdicts: Iterable[Verdict | Unchecked], repository
             grade=result.grade,
             gates="passed" if gates.status == "pass" else gates.reason or "",
         )
-        yield _with_claims(row, verifier, reading, book) if reading.verified else row
+        yield _with_claims(row, verifier, reading, paid) if reading.verified else row
 
 
 def _unchecked_row(verifier: Verifier, commit: str, repository: str) -> CommitRow:
@@ -113,11 +113,11 @@ def _unchecked_row(verifier: Verifier, commit: str, repository: str) -> CommitRo
     )
 
 
-def _with_claims(row: CommitRow, verifier: Verifier, reading: Reading, book: Ledger) -> CommitRow:
+def _with_claims(row: CommitRow, verifier: Verifier, reading: Reading, paid: Ledger) -> CommitRow:
     result = reading.verdict.result
     level = result.coverage.level if result.coverage else None
     lines = sum(map(Counter, line_counts(verifier, reading.verdict).values()), Counter[str]())
-    spent = book.take(reading.statements)
+    spent = paid.take(reading.statements)
     # With no agent's record, a known cost means that none was at work, and an unknown one that nobody looked.
     watched = level not in (None, "unavailable") or (spent is not None and spent.usd is not None)
     authors_known = watched and lines.keys() != {"unknown"}

@@ -78,11 +78,11 @@ class Timeline:
         self._store, self._statements, self._private = store, statements, private
 
     @cached_property
-    def _known(self) -> dict[str, object]:
+    def _revealed(self) -> dict[str, object]:
         return {name.digest: name.content for statement in self._statements for name in statement.names}
 
     @cached_property
-    def _kept(self) -> dict[str, bytes]:
+    def _withheld(self) -> dict[str, bytes]:
         documents: dict[str, bytes] = {}
         if self._private:
             for session in {s.id for statement in self._statements for s in statement.manifest.sessions}:
@@ -91,11 +91,13 @@ class Timeline:
 
     def reveal(self, sha256: str) -> object | None:
         """The content behind a salted digest, or None if this view may not or cannot read it."""
-        if sha256 not in self._known:
-            self._known[sha256] = None
+        if sha256 not in self._revealed:
+            self._revealed[sha256] = None
             with suppress(BadEvidence):
-                self._known[sha256] = content_of(self._kept.get(sha256) or self._store.artifact(sha256))
-        return self._known[sha256]
+                self._revealed[sha256] = content_of(
+                    self._withheld.get(sha256) or self._store.artifact(sha256)
+                )
+        return self._revealed[sha256]
 
     def row(self, entry: Entry) -> Row:
         """The event, with whatever detail can be revealed."""

@@ -48,16 +48,16 @@ def _artifacts(receipts: Iterable[Receipt]) -> set[str]:
 
 def choose(store: Store, prefix: str) -> Choice:
     """The receipts that this start of a receipt's or session's id names. Raises ReceiptError unless it names one."""
-    known = {r for root in set(store.roots.values()) for r in store.all_in(root).values() if r.readable}
+    stored = {r for root in set(store.roots.values()) for r in store.all_in(root).values() if r.readable}
     names = {
-        name for receipt in known for name in layout.forgettable_names(receipt) if name.startswith(prefix)
+        name for receipt in stored for name in layout.forgettable_names(receipt) if name.startswith(prefix)
     }
     if len(names) != 1 or len(prefix) < _SHORTEST:
         problem = "names no receipt or session here" if not names else "is too short to name just one"
         raise ReceiptError(f"{prefix} {problem}", "`git receipt show` gives both ids.")
-    chosen = {receipt for receipt in known if names & layout.forgettable_names(receipt)}
+    chosen = {receipt for receipt in stored if names & layout.forgettable_names(receipt)}
     sessions = {session.id for receipt in chosen for session in receipt.manifest.sessions}
-    related = {r for r in known - chosen if any(session.id in sessions for session in r.manifest.sessions)}
+    related = {r for r in stored - chosen if any(session.id in sessions for session in r.manifest.sessions)}
     # An addendum only continues the commit's own chain.
     commits = {receipt.commit for receipt in chosen}
     chosen |= {r for r in related if r.manifest.kind == "addendum" and r.commit in commits}
@@ -73,7 +73,7 @@ class Purge:
         self._store, self._choice, self._writer = store, choice, Writer(store)
         self._artifacts = _artifacts(choice.receipts)
 
-    def _doomed(self, receipt: Receipt) -> bool:
+    def _is_chosen(self, receipt: Receipt) -> bool:
         return receipt.readable and receipt.id in self._choice.names
 
     def _whole(self, ref: str) -> str:
@@ -101,7 +101,7 @@ class Purge:
         if not ref.startswith("refs/notes/") or not store.objects.is_commit(store.refs[ref]):
             return False
         return any(
-            self._doomed(store.receipt(line))
+            self._is_chosen(store.receipt(line))
             for earlier in removals.find(store.objects, store.refs[ref]).trees
             for commit in notes.changed(store.trees, store.tree(ref), earlier)
             for line in notes.read(store.trees, earlier, commit)
@@ -113,14 +113,14 @@ class Purge:
             edited = {}
             for commit in notes.changed(trees, EMPTY_TREE, tree):
                 lines = notes.read(trees, tree, commit)
-                kept = [line for line in lines if not self._doomed(store.receipt(line))]
+                kept = [line for line in lines if not self._is_chosen(store.receipt(line))]
                 if kept != lines:
                     edited[commit] = kept
             return notes.put(trees, tree, edited)
         bundles = store.all_in(tree)
-        gone = [path for path, receipt in bundles.items() if self._doomed(receipt)]
+        gone = [path for path, receipt in bundles.items() if self._is_chosen(receipt)]
         if gone:
-            needed = _artifacts(r for r in bundles.values() if r.readable and not self._doomed(r))
+            needed = _artifacts(r for r in bundles.values() if r.readable and not self._is_chosen(r))
             gone += [layout.artifact_path(sha256) for sha256 in self._artifacts - needed]
         for commit in {receipt.commit or "" for receipt in self._choice.receipts}:
             for sha256 in store.disclosed(commit, [tree]):

@@ -127,9 +127,9 @@ class Sync:
             updates = self._commits(Outgoing(receipts, lines if with_notes else {}, disclosed))
             refspecs = [f"{tip}:{ref}" for ref, (_, tip) in updates.items()]
             refused = transport.push(self.repo, self.remote, refspecs) if refspecs else {}
-            known = self.store.refs
+            tips = self.store.refs
             self.writer.swap(
-                {ours: (known.get(ours), tip) for ref, (ours, tip) in updates.items() if ref not in refused}
+                {ours: (tips.get(ours), tip) for ref, (ours, tip) in updates.items() if ref not in refused}
             )
             if layout.NOTES in refused and not transport.lost_race(refused[layout.NOTES]):
                 # Receipts verify without notes, so a server may refuse those.

@@ -70,8 +70,8 @@ class Writer:
     def commit(self, tree: str, *parents: str | None) -> str:
         """A new commit of this tree, on those of the parents that are here."""
         message = self.repo.config.get("receipt.message", "chore: update receipts")
-        known = [parent for parent in parents if parent and self.trees.objects.is_commit(parent)]
-        return self.trees.objects.write_commit(tree, known, message)
+        present = [parent for parent in parents if parent and self.trees.objects.is_commit(parent)]
+        return self.trees.objects.write_commit(tree, present, message)
 
     def add(
         self,
@@ -86,27 +86,27 @@ class Writer:
         backlog.UNPUBLISHED.add(self.repo, [*lines, *(disclosed or ())])
         backlog.UNSIGNED.add(self.repo, (r.commit for r in receipts if r.commit and not r.signed))
         for _ in refs.attempts(layout.NOTES):
-            known = self.store.refs
+            tips = self.store.refs
             updates = self._local_updates(receipts, disclosed or {}) if receipts or disclosed else {}
             tree = self.with_notes(self.store.tree(layout.NOTES), lines)
             if tree != self.store.tree(layout.NOTES):
-                updates[layout.NOTES] = (known.get(layout.NOTES), self.commit(tree, known.get(layout.NOTES)))
+                updates[layout.NOTES] = (tips.get(layout.NOTES), self.commit(tree, tips.get(layout.NOTES)))
             if self.swap(updates):
                 return
 
     def _local_updates(
         self, receipts: list[Receipt], disclosed: Disclosed
     ) -> dict[str, tuple[str | None, str | None]]:
-        known = self.store.refs
+        tips = self.store.refs
         # Named at random, so that plain git can push several clones' refs to one remote.
         spare = next(
-            (ref for ref in known if ref.startswith(layout.SPARE)), layout.SPARE + os.urandom(6).hex()
+            (ref for ref in tips if ref.startswith(layout.SPARE)), layout.SPARE + os.urandom(6).hex()
         )
         local = layout.LOCAL + spare.removeprefix(layout.SPARE)
         tip = self.commit(
-            with_receipts(self.trees, self.store.tree(spare), receipts, disclosed), known.get(spare)
+            with_receipts(self.trees, self.store.tree(spare), receipts, disclosed), tips.get(spare)
         )
-        return {spare: (known.get(spare), tip), local: (known.get(local), tip)}
+        return {spare: (tips.get(spare), tip), local: (tips.get(local), tip)}
 
     def swap(self, updates: Mapping[str, tuple[str | None, str | None]]) -> bool:
         """Moves each ref from its old value to its new one. False if another writer came first."""
