@@ -24,11 +24,10 @@ from git_receipt.evidence.receipt import Receipt
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
 from git_receipt.policy import allowed_signers, model
-from git_receipt.policy.source import Policies
 from git_receipt.record.session import Session
 from git_receipt.report import block
 from git_receipt.store import export
-from git_receipt.verify.audit import Auditor
+from git_receipt.verifier.commit import Verifier
 
 
 def leaves(node):
@@ -82,7 +81,7 @@ class Targets:
         self.note = self.ana.sh("git notes --ref=receipts show")
         os.environ.update(self.ana.env)
         self.clone = Clone(Repo.discover(self.ana.path))
-        self.auditor = Auditor(Policies(self.clone.trees, self.clone.history))
+        self.verifier = Verifier(self.clone)
         self.session = Session.required(self.clone.repo)
 
     def notes(self, data):
@@ -98,7 +97,7 @@ class Targets:
             data,
             *(json.dumps(b, separators=(",", ":")).encode() for b in (inner, bent(bundle, data))),
         ):
-            self.auditor.audit([Receipt(raw, self.clone.store.artifact)], None)
+            self.verifier.audit([Receipt(raw, self.clone.store.artifact)], None)
 
     def block(self, data):
 

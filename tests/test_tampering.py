@@ -17,7 +17,7 @@ from world import World
 
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
-from git_receipt.verify.verifier import Verifier
+from git_receipt.verifier.commit import Verifier
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=3)
 

@@ -41,7 +41,7 @@ def test_a_mixed_branch_lands_when_unrecorded_work_is_allowed(world):
         ana.record("a.txt", 1)
         ana.plain("b.txt", 1)
         ana.push()
-        world.land(how, how).passes(grade="exempt")
+        world.land(how, how).passes(grade="partial" if how == "squash" else "exempt")
 
 
 def test_exempt_paths(world):

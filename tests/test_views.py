@@ -24,7 +24,7 @@ from world import POLICY, ROOT, World, need, validator
 
 from git_receipt.evidence.manifest import Cost
 from git_receipt.report import outline, tasks
-from git_receipt.verify.result import CommitResult
+from git_receipt.verifier.result import CommitResult
 
 HOSTILE = "<img src=x onerror=alert(1)>\x1b[2J\u202e`[a](https://evil.example)|@all"
 BRANCH = "=cmd|<script>`x`"

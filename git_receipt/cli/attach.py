@@ -1,3 +1,5 @@
+"""`git receipt attach`."""
+
 import click
 
 from git_receipt.cli.output import say
@@ -7,8 +9,7 @@ from git_receipt.match.clone import Clone
 from git_receipt.record import damage
 from git_receipt.record.session import clear_failures
 from git_receipt.report.text import plural, some
-from git_receipt.store.writer import Writer
-from git_receipt.verify import request
+from git_receipt.workflows import evidence, verify
 
 
 @click.command()
@@ -21,30 +22,17 @@ def command(ctx: click.Context, revs: tuple[str, ...]) -> None:
     """
     clone = Clone(Repo.discover())
     damage.find(clone.repo)
-    commits = list(dict.fromkeys(c for rev in revs or ["HEAD"] for c in request.commits_of(clone, rev)))
+    commits = list(dict.fromkeys(c for rev in revs or ["HEAD"] for c in verify.commits_of(clone, rev)))
     local = set(clone.history.between(commits, [], "--not", "--remotes"))
     with sealing(clone, commits[-1:], again=[commit for commit in commits if commit in local]) as sealer:
         pass
     announce(clone, sealer.sealed, say)
     clear_failures(clone.repo)
-    notes, bare = {}, []
-    verifier, verdicts = request.verify(clone, commits)
-    for verdict in verdicts:
-        commit, cover = verdict.result.commit or "", verdict.cover
-        if not (cover.holds or cover.is_own):
-            bare.append(commit[:7])
-            continue
-        subjects = {commit, *(verifier.subjects(cover) if cover.holds else ())}
-        bundles = {r.raw for subject in subjects for r in clone.store.about(subject)}
-        if missing := bundles - {receipt.raw for receipt in clone.store.noted(commit)}:
-            notes[commit] = missing
-    Writer(clone.store).add([], notes)
-    if notes or not (sealer.sealed or bare):
-        say(
-            f"Wrote notes on {plural(len(notes), 'commit')}; `git receipt push` publishes them."
-            if notes
-            else "Nothing to attach."
-        )
-    if bare:
-        say(f"No receipt covers {some(bare)}; `git receipt verify` says why.")
+    noted, uncovered = evidence.write_notes(verify.commits(clone, commits))
+    if noted:
+        say(f"Wrote notes on {plural(len(noted), 'commit')}; `git receipt push` publishes them.")
+    elif not (sealer.sealed or uncovered):
+        say("Nothing to attach.")
+    if uncovered:
+        say(f"No receipt covers {some(commit[:7] for commit in uncovered)}; `git receipt verify` says why.")
         ctx.exit(1)

@@ -1,10 +1,11 @@
+"""`git receipt log`."""
+
 import click
 
 from git_receipt.cli.output import emit, json_option, offline_option, paged, policy_option, with_progress
-from git_receipt.cli.sealing import before_reading
-from git_receipt.cli.verifying import opened
+from git_receipt.cli.verifying import after_sealing
 from git_receipt.report import log
-from git_receipt.verify import request
+from git_receipt.workflows import verify
 
 
 @click.command()
@@ -27,10 +28,9 @@ def command(
     rev: str | None, count: int, sessions: int, policy: str | None, offline: bool, as_json: bool
 ) -> None:
     """Show history with the grade that each commit gets by itself, and the sessions on this machine."""
-    clone = opened(offline)
-    before_reading(clone)
-    commits = request.history(clone, rev or "HEAD", count) if rev or clone.repo.resolve("HEAD") else []
-    _, verdicts = request.survey(clone, commits, policy, with_progress)
+    clone = after_sealing(offline)
+    commits = verify.history(clone, rev or "HEAD", count) if rev or clone.repo.resolve("HEAD") else []
+    _, verdicts = verify.survey(clone, commits, policy, with_progress)
     found = log.Log(log.commits(verdicts)[::-1], log.sessions(clone.repo, sessions))
     if as_json:
         emit(found)

@@ -1,3 +1,5 @@
+"""`git receipt mcp`."""
+
 from importlib.util import find_spec
 
 import click
@@ -16,7 +18,7 @@ def command(offline: bool) -> None:
             "the MCP SDK is not installed",
             "Install git-receipt with its extra: `pip install '.[mcp]'` in its source.",
         )
-    from git_receipt.report.mcp_server import server
+    from git_receipt.cli.mcp_server import server
 
     repo = Repo.discover()
     server(repo.top or repo.git_dir, offline).run()

@@ -134,6 +134,6 @@ def complain(error: Exception, as_json: bool = False) -> None:
     if problem.remedy:
         click.echo(f"  {safe(problem.remedy)}", err=True)
     if as_json:
-        from git_receipt.verify.result import Undecided
+        from git_receipt.verifier.result import Undecided
 
         emit(Undecided(False, safe(problem.cause), safe(problem.remedy)))

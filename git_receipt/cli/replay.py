@@ -1,16 +1,23 @@
-import os
+"""`git receipt replay`."""
+
 import re
 from pathlib import Path
 
 import click
 
-from git_receipt.cli.output import emit, export_option, json_option, offline_option, paged, policy_option
-from git_receipt.cli.verifying import opened, verified
-from git_receipt.errors import ReceiptError
-from git_receipt.evidence import paths
+from git_receipt.cli.output import (
+    emit,
+    export_option,
+    json_option,
+    offline_option,
+    paged,
+    policy_option,
+    with_progress,
+)
+from git_receipt.cli.verifying import after_sealing
 from git_receipt.evidence.events import PAYLOADS
-from git_receipt.report import timeline
-from git_receipt.report.review import Reading
+from git_receipt.report import replay, timeline
+from git_receipt.workflows import verify
 
 _TYPES = sorted({name for kind in PAYLOADS for name in (kind, kind.partition(".")[0])})
 
@@ -49,25 +56,10 @@ def command(
     as_json: bool,
 ) -> None:
     """Show the timeline of the sessions behind a commit, with withheld detail where this machine has it."""
-    clone = opened(offline)
-    verifier, verdicts = verified(clone, rev, policy, export)
-    readings = [reading for verdict in verdicts if (reading := Reading.of(verifier, verdict)).statements]
-    if not readings:
-        raise ReceiptError("there is no whole receipt to replay", "`git receipt verify` says why.")
-    line = timeline.Timeline(
-        clone.store, [s for reading in readings for s in reading.statements], private=export is None
-    )
-    entries = (e for e in line.whole() if sequence is None or e.event.sequence in sequence)
-    rows = (
-        line.row(e)
-        for e in entries
-        if not types or e.event.type in types or e.event.type.partition(".")[0] in types
-    )
-    if file:
-        name = paths.from_bytes(os.fsencode(os.path.relpath(file, clone.repo.top or ".")))
-        rows = (row for row in rows if row.file and (name == "." or f"{row.file}/".startswith(f"{name}/")))
-    replay = timeline.Replay(all(reading.verified for reading in readings), tuple(rows))
+    clone = after_sealing(offline, seal=not export)
+    verified = verify.revision(clone, rev, policy, export, with_progress)
+    found = replay.of(verified, export is None, sequence, types, file)
     if as_json:
-        emit(replay)
+        emit(found)
     else:
-        paged(clone.repo, timeline.render(replay))
+        paged(clone.repo, timeline.render(found))

@@ -10,7 +10,7 @@ from git_receipt.match.clone import Clone
 from git_receipt.record import progress
 from git_receipt.record.session import Session
 from git_receipt.report import sealed
-from git_receipt.verify.patch import left_out
+from git_receipt.verifier.layers.patch import left_out
 from git_receipt.workflows.sealing import sealing as sealing
 
 _LINES = 5

@@ -11,8 +11,8 @@ from git_receipt.match.clone import Clone
 from git_receipt.record import resign
 from git_receipt.report.text import plural
 from git_receipt.signing import signer
-from git_receipt.verify.request import commits_of
 from git_receipt.workflows import sign
+from git_receipt.workflows.verify import commits_of
 
 
 @click.command()

@@ -1,14 +1,12 @@
+"""`git receipt stats`."""
+
 import click
 import msgspec
 
+from git_receipt import api
 from git_receipt.cli.output import emit, json_option, offline_option, paged, policy_option, raw, with_progress
-from git_receipt.cli.sealing import before_reading
-from git_receipt.cli.verifying import opened
-from git_receipt.evidence.canonical import well_formed
-from git_receipt.git.transport import without_credentials
+from git_receipt.cli.verifying import after_sealing
 from git_receipt.report import stats
-from git_receipt.store.remotes import main_remote
-from git_receipt.verify import request
 
 
 @click.command()
@@ -26,19 +24,16 @@ from git_receipt.verify import request
 @json_option
 def command(rev: str, since: str | None, form: str, policy: str | None, offline: bool, as_json: bool) -> None:
     """Sum up coverage, grades, gates, agent share and cost, by person, model and month."""
-    clone = opened(offline)
-    repo = clone.repo
-    before_reading(clone)
-    verifier, verdicts = request.survey(clone, request.history(clone, rev, 0, since), policy, with_progress)
-    name = without_credentials(
-        repo.config.get(f"remote.{main_remote(repo)}.url") or (repo.top or repo.git_dir).name
-    )
-    rows = stats.rows(verifier, verdicts, well_formed(name))
-    if as_json:
-        emit(stats.summarise(list(rows)))
-    elif form == "jsonl":
+    clone = after_sealing(offline)
+    if as_json or form == "text":
+        summary = api.stats(rev, since=since, policy=policy, offline=offline, progress=with_progress)
+        if as_json:
+            emit(summary)
+        else:
+            paged(clone.repo, stats.render(summary))
+        return
+    rows = api.stats_rows(clone, rev, since, policy, with_progress)
+    if form == "jsonl":
         raw(msgspec.json.encode(row).decode() for row in rows)
-    elif form == "csv":
-        raw([stats.as_csv(rows).removesuffix("\n")])
     else:
-        paged(repo, stats.render(stats.summarise(list(rows))))
+        raw([stats.as_csv(rows).removesuffix("\n")])

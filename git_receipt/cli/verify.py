@@ -1,9 +1,19 @@
+"""`git receipt verify`."""
+
 from pathlib import Path
 from typing import BinaryIO
 
 import click
 
-from git_receipt.cli.output import emit, export_option, json_option, lines, offline_option, policy_option
+from git_receipt.cli.output import (
+    emit,
+    export_option,
+    json_option,
+    lines,
+    offline_option,
+    policy_option,
+    with_progress,
+)
 from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
 
@@ -40,19 +50,21 @@ def command(
     waiting = not (rev or block or export) and repo.top and (repo.common_dir / "receipt/stopped").exists()
     # Git scans the files while Python imports the rest.
     scan = Scan(repo) if worktree or waiting else None
-    from git_receipt.cli import verifying
+    from git_receipt import api
+    from git_receipt.cli.verifying import after_sealing
     from git_receipt.report import terminal
+    from git_receipt.report.block import MAX_BYTES
 
-    clone = verifying.opened(offline, repo)
+    clone = after_sealing(offline, seal=not export, repo=repo)
+    report = None
     if block:
-        from git_receipt.report.block import MAX_BYTES
-
-        verifier, verdicts = verifying.blocks(clone, block.read(MAX_BYTES + 1), policy, export)
+        report = api.verify_blocks(clone, block.read(MAX_BYTES + 1), policy, export)
     elif scan:
-        verifier, verdicts = verifying.worktree(clone, scan, policy, asked=worktree)
-    else:
-        verifier, verdicts = verifying.verified(clone, rev, policy, export)
-    report = verifier.report(verdicts)
+        from git_receipt.workflows import verify_worktree
+
+        report = verify_worktree.report(clone, scan, policy, asked=worktree)
+    if report is None:
+        report = api.verify(rev, policy=policy, export=export, offline=offline, progress=with_progress)
     if as_json:
         emit(report)
     else:

@@ -9,16 +9,19 @@ from git_receipt.git.history import History
 from git_receipt.git.trees import Trees
 from git_receipt.match.compare import Comparer, Target
 from git_receipt.match.replay import Replay
-from git_receipt.match.runs import MAX_RUNS, Run, Runs
+from git_receipt.match.runs import Run, Runs, joined
 
 
 class Ancestry:
+    """Looks for a run's work in the history of a commit."""
+
     def __init__(self, trees: Trees, history: History, replay: Replay, runs: Runs) -> None:
         self._trees, self._history, self._replay, self._runs = trees, history, replay, runs
         self._comparer = Comparer(trees, replay)
         self._covers: set[tuple[Receipt, Receipt, str]] = set()
 
     def _since(self, target: Target, *known: str | None) -> list[str]:
+        """The target's ancestors that the known commits lack, parents first."""
         if target.parent is None or target.parent in known:
             return []
         commits = self._history.between([target.parent], known)
@@ -27,12 +30,12 @@ class Ancestry:
 
     def _earlier(self, run: Run, target: Target) -> list[Receipt]:
         """The receipts before the run on its branch that are not plain ancestors, oldest first."""
-        chain = [run.line[0]]
-        while (before := self._runs.before(chain[0])) and len(chain) < MAX_RUNS:
-            if before[0] in chain or self._history.contains(target.parent, before[0].commit):
-                break
-            chain.insert(0, before[0])
-        return chain[:-1]
+        found: dict[Receipt, None] = {}
+        before = self._runs.before(run.line[0], target.parent)
+        while before and before[0] not in found:
+            found[before[0]] = None
+            before = self._runs.before(before[0], target.parent)
+        return list(reversed(found))
 
     def predecessors(self, run: Run, target: Target) -> dict[Receipt, str | None]:
         """For each receipt before the run, the ancestor that holds it, if any.
@@ -50,10 +53,10 @@ class Ancestry:
             ancestor = Target.of(self._trees, commit)
             if paths.isdisjoint(ancestor.diff):
                 continue
-            joined: Run | None = None
+            so_far: Run | None = None
             for position, single in enumerate(singles[start:], start):
-                joined = joined.then(single) if joined else single
-                held = next((r for r in (joined, single) if self._held(r, ancestor, commit)), None)
+                so_far = joined([so_far, single]) if so_far else single
+                held = next((r for r in (so_far, single) if self._held(r, ancestor, commit)), None)
                 if held:
                     landed |= dict.fromkeys(held.line, commit)
                     start = position + 1
@@ -61,6 +64,7 @@ class Ancestry:
         return landed
 
     def _held(self, run: Run, ancestor: Target, commit: str) -> bool:
+        """Whether the run covers that ancestor."""
         key = (run.line[0], run.line[-1], commit)
         possible = key not in self._covers and len(ancestor.diff) <= len(run.changes)
         related = possible and not ancestor.diff.keys().isdisjoint(run.changes)
@@ -100,8 +104,8 @@ class Ancestry:
         landed = self.predecessors(run, target)
         line = [*landed, *run.line]
         first = line[0].manifest
-        joined = gaps_allowed or all(
+        unbroken = gaps_allowed or all(
             later.manifest.base == earlier.commit for earlier, later in pairwise(line)
         )
         rooted = first.base == first.fork or self._history.contains(target.parent, first.base)
-        return all(landed.values()) and joined and (rooted or gaps_allowed)
+        return all(landed.values()) and unbroken and (rooted or gaps_allowed)

@@ -13,6 +13,8 @@ from git_receipt.store.reader import Store
 
 
 class Clone:
+    """A repository's objects, trees, history and receipts."""
+
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
         self.objects = Objects(repo)
@@ -22,6 +24,7 @@ class Clone:
 
     @cached_property
     def store(self) -> Store:
+        """The receipts, whose refs are read on first use."""
         return Store(self.trees)
 
     def refresh(self) -> None:
@@ -30,8 +33,10 @@ class Clone:
             self.store.reload()
 
     def tree_of(self, snapshot: Snapshot) -> str:
+        """Writes the tree of a snapshot's files."""
         edits = {path: new for path, (_, new) in snapshot.changes.items()}
         return self.trees.edit(self.objects.tree_of(snapshot.head), edits)
 
     def target_of(self, snapshot: Snapshot) -> Target:
+        """The snapshot as a change on top of its HEAD."""
         return Target.above(self.trees, snapshot.head, self.tree_of(snapshot))

@@ -10,8 +10,8 @@ from git_receipt.git.objects import Objects
 
 T = TypeVar("T")
 
+# A larger file has no line authors, so that it is never read or compared for them.
 TEXT_BYTES = 4 << 20
-_LINES = TEXT_BYTES
 
 # None is a line that the change did not write.
 Labels = list[Author | None]
@@ -33,7 +33,9 @@ def text(objects: Objects, version: Version | None) -> bytes | None:
 def carry(old: bytes, labels: Sequence[T | None], new: bytes, fresh: T | None = None) -> list[T | None]:
     """Lines that both have keep their label, and the rest get `fresh`."""
     carried = [*labels, *[None] * (len(merge.lines(old)) - len(labels))]
-    for hunk in reversed(merge.hunks(old, new)) if old != new else ():
+    if old == new:
+        return carried
+    for hunk in reversed(merge.hunks(old, new)):
         carried[hunk.old.start : hunk.old.stop] = [fresh] * len(hunk.new)
     return carried
 
@@ -43,7 +45,7 @@ def after(change: Change, authors: Sequence[Author], labels: Labels) -> Labels:
     result: Labels = []
     position = 0
     for start, removed, added, author in change.hunks or ():
-        if max(start, len(result) + added) > _LINES:
+        if max(start, len(result) + added) > TEXT_BYTES:
             return []
         kept = labels[position:start]
         result += [*kept, *[None] * (start - position - len(kept))]

@@ -6,6 +6,7 @@ from git_receipt.match.clone import Clone
 
 
 def resolved_by_hand(clone: Clone, commit: str) -> dict[str, Difference]:
+    """The paths that conflicted, or that the merge commit has otherwise than git would have merged them."""
     parsed = clone.objects.commit(commit)
     base = clone.history.merge_base(*parsed.parents[:2])
 

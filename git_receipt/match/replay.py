@@ -13,12 +13,15 @@ from git_receipt.git.trees import Trees
 
 T = TypeVar("T")
 
-# How many sets of upstream's hunks are tried as ones that the recorded change also made.
-_SUBSETS = 50_000
+# Upstream may have made some of a change's hunks too, and only trying sets of them can tell which.
+# Past this many sets, or this many bytes hashed, the path is not proved.
+MOST_TRIES = 50_000
 _HASHED_BYTES = 1 << 28
 
 
 class Conflict(Enum):
+    """The result of a merge that cannot be made."""
+
     CONFLICT = 0
 
 
@@ -37,6 +40,8 @@ def _pick(old: T, new: T, onto: T) -> T | Conflict:
 
 
 class Replay:
+    """Three-way merges of one file's versions."""
+
     def __init__(self, trees: Trees) -> None:
         self._objects = trees.objects
         self._trees = trees
@@ -52,11 +57,13 @@ class Replay:
         return self._objects.size(version.id) if version and version.mode != "160000" else 0
 
     def growth(self, old: Version | None, new: Version | None) -> int:
+        """The new size less the old."""
         return self._size(new) - self._size(old)
 
     def apply(
         self, old: Version | None, new: Version | None, onto: Version | None, patience: bool = False
     ) -> Version | Conflict | None:
+        """The version that results from merging the change from `old` to `new` onto `onto`."""
         whole = _pick(old, new, onto)
         if whole is not CONFLICT or not (
             old and new and onto and old.is_file and new.is_file and onto.is_file
@@ -92,9 +99,12 @@ class Replay:
         growth: int,
         parent: Version | None,
         landed: Version | None,
-        thorough: bool,
+        tries: int,
     ) -> bool:
-        """Whether merging old to new onto `parent` gives `landed`. Recovers `new` if the clone lacks it."""
+        """Whether merging old to new onto `parent` gives `landed`.
+
+        Recovers `new` if the clone lacks it. Raises LostVersion if it lacks `old`, and the sizes agree.
+        """
         if self.apply(old, new, parent) == landed:
             return True
         if not (old and new and parent and landed and all(v.is_file for v in (old, new, parent, landed))):
@@ -106,20 +116,20 @@ class Replay:
             if likely:
                 raise LostVersion
             return False
-        if not self._here(new) and (likely or thorough):
-            self._recover(old.id, new.id, growth, parent.id, landed.id, thorough)
+        if not self._here(new) and (likely or tries):
+            self._recover(old.id, new.id, growth, parent.id, landed.id, tries)
         # Git's merge can place a hunk where libgit2's default does not.
         return any(self.apply(old, new, parent, patience) == landed for patience in (False, True))
 
-    def _recover(self, old: str, new: str, growth: int, parent: str, landed: str, thorough: bool) -> None:
+    def _recover(self, old: str, new: str, growth: int, parent: str, landed: str, tries: int) -> None:
         """Leaves the blob `new` readable if it can be made. Only its id says that it was."""
         partial = self._merge(parent, old, landed, False)
-        if partial == new or self._merge(parent, old, landed, True) == new or not thorough:
+        if partial == new or self._merge(parent, old, landed, True) == new or not tries:
             return
         # Upstream may have made some of the same hunks, which the merge above takes out again.
         size, target = self._objects.size(old) + growth, self._objects.read(landed)
         for start in dict.fromkeys((partial or old, old)):
-            candidates = _blends(self._objects.read(start), target, size)
+            candidates = _blends(self._objects.read(start), target, size, tries)
             for candidate in islice(candidates, _HASHED_BYTES // max(size, 1 << 14)):
                 if blob_id(candidate) == new:
                     self._objects.write_blob(candidate)
@@ -131,7 +141,7 @@ def _within(part: list[bytes], whole: list[bytes]) -> bool:
     return all(line in remaining for line in part)
 
 
-def _blends(start: bytes, end: bytes, size: int) -> Iterator[bytes]:
+def _blends(start: bytes, end: bytes, size: int, tries: int) -> Iterator[bytes]:
     """Each text of this size that is `start` with some of the hunks that lead to `end`, fewest first."""
     before, after = merge.lines(start), merge.lines(end)
     hunks = [(h.old, b"".join(after[h.new.start : h.new.stop])) for h in merge.hunks(start, end)]
@@ -139,7 +149,7 @@ def _blends(start: bytes, end: bytes, size: int) -> Iterator[bytes]:
     subsets = (
         chosen for count in range(1, len(hunks) + 1) for chosen in combinations(range(len(hunks)), count)
     )
-    for chosen in islice(subsets, _SUBSETS):
+    for chosen in islice(subsets, tries):
         if len(start) + sum(map(gains.__getitem__, chosen)) == size:
             lines = before.copy()
             for span, text in (hunks[index] for index in reversed(chosen)):

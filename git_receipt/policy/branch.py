@@ -14,6 +14,8 @@ _COPIES = "refs/receipt-policy/"
 
 
 class Branch(NamedTuple):
+    """A branch's name and its tip."""
+
     name: str
     # None while it has no commit.
     tip: str | None

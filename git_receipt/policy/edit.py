@@ -23,6 +23,7 @@ _NEW = """\
 
 
 def trust_command(name: str, who: str) -> str:
+    """The command that a maintainer runs to trust this signer."""
     signer = Signer.of(name or "NAME", who)
     words = [signer.key] if signer.key else [f"--identity={signer.identity}", f"--issuer={signer.issuer}"]
     # The name is the signer's own claim, and must not be read as an option.
@@ -80,5 +81,6 @@ def end_trust(worktree: Path, named: str, how: Literal["retired", "revoked"], at
 
 
 def pin_root(worktree: Path, path: str) -> None:
+    """Sets `trusted_root` in the policy file of the worktree."""
     with _document(worktree) as (document, _):
         document["trusted_root"] = path

@@ -24,6 +24,8 @@ Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
 class Signer(Strict, frozen=True):
+    """One entry of `[[signers]]`."""
+
     name: Name
     key: Key | None = None
     identity: Word | None = None
@@ -45,6 +47,7 @@ class Signer(Strict, frozen=True):
 
     @classmethod
     def of(cls, name: str, who: str) -> "Signer":
+        """The entry for a key or an identity, as a signature names it."""
         identity, _, issuer = who.partition(" ")
         return cls(name, who) if issuer.startswith("AAAA") else cls(name, None, identity, issuer)
 
@@ -55,6 +58,8 @@ class Signer(Strict, frozen=True):
 
 
 class Gate(Strict, frozen=True):
+    """One entry of `[gates]`."""
+
     run: Text
     required: bool = True
     fresh: Literal["change", "tree"] = "change"
@@ -73,6 +78,8 @@ class Capture(baseline.Capture, frozen=True, forbid_unknown_fields=True):
 
 
 class Policy(Strict, frozen=True):
+    """The whole file. docs/policy.md explains each key."""
+
     unrecorded: Literal["fail", "allow"] = "fail"
     exempt_paths: tuple[Name, ...] = ()
     min_grade: Literal["partial", "verified"] = "partial"
@@ -106,6 +113,7 @@ class Policy(Strict, frozen=True):
 
 
 def parse(raw: bytes, source: str) -> Policy:
+    """Reads a policy file. Raises ReceiptError, which names `source` and the line, if it is not valid."""
     remedy = "Correct it; docs/policy.md lists every key."
     if len(raw) > limits.POLICY_BYTES:
         raise ReceiptError(f"{source} is over {limits.POLICY_BYTES} bytes", remedy)

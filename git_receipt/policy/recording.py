@@ -1,7 +1,8 @@
-"""The policy as the recorder sees it, without the network and without libgit2."""
+"""The policy as the recorder sees it, without the network."""
 
 from msgspec.structs import replace
 
+from git_receipt.errors import ReceiptError
 from git_receipt.evidence.canonical import Output
 from git_receipt.git.repo import Repo
 from git_receipt.policy import branch
@@ -9,6 +10,7 @@ from git_receipt.policy.model import FILE, Policy, Signer, parse
 
 
 def in_worktree(repo: Repo) -> Policy | None:
+    """The policy file as it is checked out, or None if there is none."""
     path = repo.top / FILE if repo.top else None
     return parse(path.read_bytes(), FILE) if path and path.is_file() else None
 
@@ -18,8 +20,12 @@ def on_default_branch(repo: Repo) -> Policy | None:
     default = branch.guess(repo) if repo.remotes else branch.local(repo)
     if default is None or default.tip is None:
         return None
-    code, raw, _ = repo.start("cat-file", "blob", f"{default.tip}:{FILE}").finish()
-    return None if code else parse(raw, f"{default.name}:{FILE}")
+    # These load libgit2, which a hook that reads only the worktree's policy does not need.
+    from git_receipt.git.objects import Objects
+    from git_receipt.git.trees import Trees
+    from git_receipt.policy.committed import policy_at
+
+    return policy_at(Trees(Objects(repo)), default.tip, default.name)
 
 
 def for_recording(repo: Repo) -> Policy:
@@ -46,21 +52,28 @@ def own_name(repo: Repo, policy: Policy) -> str:
 
 
 def pinned_root(repo: Repo, policy: Policy) -> bytes | None:
+    """The trusted root that the policy pins. One that cannot be read trusts nobody, and stops no recording."""
+    from git_receipt.git.objects import Objects
+    from git_receipt.git.trees import Trees
+    from git_receipt.policy.committed import root_at
+
     default = branch.guess(repo)
-    if policy.trusted_root is None:
-        return None
-    return repo.start(
-        "cat-file", "blob", f"{default.tip if default else 'HEAD'}:{policy.trusted_root}"
-    ).finish()[1]
+    try:
+        return root_at(Trees(Objects(repo)), default.tip if default else repo.resolve("HEAD"), policy)
+    except ReceiptError:
+        return b" "
 
 
 class Trust(Output, frozen=True):
+    """What `trust list` shows."""
+
     signers: tuple[Signer, ...]
     # Entries that only the worktree's file has.
     pending: tuple[Signer, ...]
 
 
 def trust(repo: Repo) -> Trust:
+    """The default branch's signers, and those that wait in the worktree's file."""
     local = in_worktree(repo) or Policy()
     landed = on_default_branch(repo) or Policy()
     return Trust(landed.signers, tuple(signer for signer in local.signers if signer not in landed.signers))

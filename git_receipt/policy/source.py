@@ -1,7 +1,8 @@
 """Which policy applies to a commit: never the one in the work under test."""
 
 import time
-from functools import cache, cached_property
+from datetime import datetime
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,12 +12,15 @@ from git_receipt.errors import MissingObject, ReceiptError
 from git_receipt.git.history import History
 from git_receipt.git.trees import Trees
 from git_receipt.policy import branch
+from git_receipt.policy.committed import policy_at, root_at
 from git_receipt.policy.model import FILE, Policy, Signer, parse
 from git_receipt.policy.recording import in_worktree
 from git_receipt.signing.check import Root
 
 
 class Current(NamedTuple):
+    """The policy that says who is trusted now, and where it was read."""
+
     policy: Policy
     source: str
     # The default branch's tip, if the policy came from there.
@@ -24,7 +28,15 @@ class Current(NamedTuple):
     root: Root
 
 
+def _root_beside(file: Path, policy: Policy) -> bytes | None:
+    if policy.trusted_root is None:
+        return None
+    return (file.parent / policy.trusted_root).read_bytes() or b" "
+
+
 class Policies:
+    """The policies of one clone: today's for trust, and each period's for requirements."""
+
     def __init__(
         self,
         trees: Trees,
@@ -37,22 +49,15 @@ class Policies:
         self._trees, self._history, self._override = trees, history, override
         self._default, self._own_work = default, own_work
         self._repo = history.repo
-        self._parsed: dict[str, Policy] = {}
         self._landings: dict[str, str] = {}
-
-    def _at(self, commit: str | None, name: str) -> Policy | None:
-        objects = self._trees.objects
-        version = self._trees.file(objects.tree_of(commit), FILE)
-        if version and version.id not in self._parsed:
-            self._parsed[version.id] = parse(objects.read(version.id), f"{name}:{FILE}")
-        return self._parsed[version.id] if version else None
 
     @cached_property
     def current(self) -> Current:
+        """The named policy, or else the default branch's, or else one that trusts only this person's keys."""
         if self._override is not None:
             return self._named(self._override)
         default = self._default or branch.default(self._repo)
-        if default.tip and (policy := self._at(default.tip, default.name)):
+        if default.tip and (policy := policy_at(self._trees, default.tip, default.name)):
             return Current(policy, default.name, default.tip, self._root(policy, default.tip))
         from git_receipt.signing.signer import own
 
@@ -80,7 +85,7 @@ class Policies:
         except ReceiptError:
             # Naming a policy is the way to verify where the default branch cannot be known.
             default = branch.guess(self._repo) or branch.Branch("", None)
-        if self._at(default.tip, default.name) is None:
+        if policy_at(self._trees, default.tip, default.name) is None:
             return [self]
         return [self, Policies(self._trees, self._history, default=default)]
 
@@ -89,8 +94,8 @@ class Policies:
         commit = self._repo.resolve(name)
         if commit is None and Path(name).exists():
             policy = parse(Path(name).read_bytes(), name)
-            return Current(policy, name, None, self._root(policy, Path(name).parent))
-        found = self._at(commit, name)
+            return Current(policy, name, None, partial(_root_beside, Path(name), policy))
+        found = policy_at(self._trees, commit, name)
         if commit is None or found is None:
             raise ReceiptError(
                 f"{name} is neither a policy file nor a commit with {FILE}",
@@ -98,20 +103,8 @@ class Policies:
             )
         return Current(found, name, None, self._root(found, commit))
 
-    def _root(self, policy: Policy, beside: str | Path) -> Root:
-        @cache
-        def read() -> bytes | None:
-            name, objects = policy.trusted_root, self._trees.objects
-            if name is None or isinstance(beside, Path):
-                return (Path(beside) / name).read_bytes() or b" " if name else None
-            version = self._trees.file(objects.tree_of(beside), name)
-            if version is None:
-                raise ReceiptError(
-                    f"the policy's trusted_root, {name}, is not beside it", "Commit that file too."
-                )
-            return objects.read(version.id) or b" "
-
-        return read
+    def _root(self, policy: Policy, commit: str) -> Root:
+        return cache(partial(root_at, self._trees, commit, policy))
 
     def landing(self, commit: str | None) -> str | None:
         """The commit on the default branch's first-parent line that brought this one in."""
@@ -141,15 +134,14 @@ class Policies:
         landing = self.landing(commit)
         return self._trees.objects.commit(landing).time if landing else time.time()
 
-    def landed_before(self, commit: str | None, signer: Signer) -> bool:
+    def landed_before(self, commit: str | None, who: str, retired: datetime) -> bool:
         """Whether the work landed before the signer's retirement. History's order outranks a commit's date."""
-        assert signer.retired is not None
-        deadline, landing = signer.retired.timestamp(), self.landing(commit)
+        deadline, landing = retired.timestamp(), self.landing(commit)
         if landing is None:
             return time.time() < deadline
         objects = self._trees.objects
         before = objects.commit(landing).parent
-        if not any(entry.who == signer.who and entry.retired for entry in self.requirements(commit).signers):
+        if not any(entry.who == who and entry.retired for entry in self.requirements(commit).signers):
             return objects.commit(landing).time <= deadline
         # The retirement was on the branch first, so only one announced ahead of its date leaves room.
         edit = self._repo.lines("rev-list", "--first-parent", "-n1", before or landing, "--", FILE)
@@ -162,7 +154,7 @@ class Policies:
             return self.current.policy
         before = self._trees.objects.commit(landing).parent
         try:
-            return self._at(before, landing[:7] + "^") or self._first
+            return policy_at(self._trees, before, landing[:7] + "^") or self._first
         except MissingObject:
             raise
         except ReceiptError:
@@ -171,7 +163,8 @@ class Policies:
 
     @cached_property
     def _first(self) -> Policy:
+        """The first policy that the default branch had."""
         added = self._repo.lines(
             "rev-list", "--first-parent", "--reverse", self.current.tip or "", "--", FILE
         )
-        return self._at(added[0], added[0][:7]) or self.current.policy
+        return policy_at(self._trees, added[0], added[0][:7]) or self.current.policy

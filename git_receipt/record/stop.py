@@ -21,7 +21,7 @@ from git_receipt.record.sealing.sealer import Sealer
 from git_receipt.record.sealing.sources import Source, Sources
 from git_receipt.record.session import Session, later_time
 from git_receipt.record.stopped import Step, Stopped
-from git_receipt.verify import gates
+from git_receipt.verifier.layers import gates
 
 
 class Ending(NamedTuple):
@@ -43,7 +43,7 @@ def gates_due(
     with writing(clone.repo):
         evidence = Evidence(Sources(clone), clone.target_of(snapshot))
         evidence.add_runs(session)
-    layer = gates.layer(policy, [gates.Witnessed(run, signer, "") for run in evidence.gates], time.time())
+    layer = gates.layer(policy, [gates.SignedRun(run, signer, "") for run in evidence.gates], time.time())
     return {gate.name: required[gate.name] for gate in layer.gates if gate.required and gate.status != "pass"}
 
 

@@ -4,7 +4,7 @@ import shlex
 
 from git_receipt.policy.edit import trust_command
 from git_receipt.report.text import plural, some
-from git_receipt.verify.result import CommitResult, Layer, PatchLayer
+from git_receipt.verifier.result import CommitResult, Layer, PatchLayer
 
 
 def failure(result: CommitResult) -> tuple[str, Layer]:

@@ -7,10 +7,11 @@ from git_receipt.errors import MissingObject
 from git_receipt.evidence.canonical import Output
 from git_receipt.evidence.patch import UNKNOWN, Author, By
 from git_receipt.git.blame import Line
+from git_receipt.report import authors
 from git_receipt.report.text import safe
-from git_receipt.verify import authors, request
-from git_receipt.verify.cover import Cover
-from git_receipt.verify.verifier import Verifier
+from git_receipt.verifier.commit import Verifier
+from git_receipt.verifier.cover import Cover
+from git_receipt.workflows.verify import needs_remote
 
 
 class BlamedLine(Output, frozen=True):
@@ -18,7 +19,8 @@ class BlamedLine(Output, frozen=True):
 
     line: int
     commit: str
-    # Whether a trusted receipt covers that commit, or null if this clone cannot tell. Unless true, `by` is unknown.
+    # Whether a trusted receipt covers that commit's change to the file; null if this clone cannot tell.
+    # Unless true, `by` is unknown.
     covered: bool | None
     by: By
     agent: str | None
@@ -42,21 +44,21 @@ def of(verifier: Verifier, lines: list[Line], unreachable: bool = False) -> Blam
             found = verifier.cover(commit)
         except MissingObject:
             return None
-        return None if unreachable and request.needs_remote(verifier.clone, found) else found
+        return None if unreachable and needs_remote(verifier.clone, found) else found
 
     @cache
     def labels(commit: str, path: str) -> list[Author | None]:
         found = cover(commit)
-        return authors.of_file(verifier.clone, verifier.covers.finder, found, path) if found else []
+        return authors.of_file(verifier, found, path) if found else []
 
     def blamed(number: int, line: Line) -> BlamedLine:
         written_by, found = labels(line.commit, line.path), cover(line.commit)
         author = UNKNOWN
         if line.number <= len(written_by):
             author = written_by[line.number - 1] or UNKNOWN
-        signer = found.audit.signature.signer if found and found.holds else None
+        covered = found.covers(line.path) if found else None
+        signer = found.audit.signature.signer if found and covered else None
         text = line.text.decode(errors="replace")
-        covered = found.holds if found else None
         return BlamedLine(number, line.commit, covered, author.by, author.agent, author.model, signer, text)
 
     return Blame(tuple(blamed(number, line) for number, line in enumerate(lines, 1)))

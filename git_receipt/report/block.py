@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from git_receipt.errors import ReceiptError
 from git_receipt.report.terminal import gate_state
-from git_receipt.verify.verifier import Verdict
+from git_receipt.verifier.commit import Verdict
 
 MAX_BYTES = 1 << 20
 # A text with more is refused, since each block is verified.

@@ -10,12 +10,11 @@ from git_receipt.evidence.chain import Entry
 from git_receipt.evidence.events import PAYLOADS
 from git_receipt.evidence.patch import NO_AGENT, PRE_EXISTING, UNKNOWN
 from git_receipt.match import lines
-from git_receipt.report import diff, outline, pages
+from git_receipt.report import authors, diff, outline, pages
 from git_receipt.report.review import CommitReview, Reading, Review
 from git_receipt.report.text import plural
 from git_receipt.report.timeline import Cite, Row, Timeline
-from git_receipt.verify import authors
-from git_receipt.verify.verifier import Verdict, Verifier
+from git_receipt.verifier.commit import Verdict, Verifier
 
 # A browser slows down past these. The page says where it leaves the rest out.
 _DIFF_LINES = 20_000
@@ -87,7 +86,7 @@ class Page:
         versions = verdict.cover.target.diff.get(path, (None, None))
         before, after = (lines.text(clone.objects, version) for version in versions)
         if before is not None and after is not None and before != after:
-            labels = authors.of_file(clone, self._verifier.covers.finder, verdict.cover, path)
+            labels = authors.of_file(self._verifier, verdict.cover, path)
             yield from diff.lines(before, after, labels)
 
     def _gate_events(self, commit: CommitReview, wanted: set[Cite]) -> list[Entry]:

@@ -11,8 +11,8 @@ from git_receipt.record.session import Session
 from git_receipt.report import advice, terminal
 from git_receipt.report.text import minute, plural, safe
 from git_receipt.store import files
-from git_receipt.verify.result import Unchecked, ViewGrade
-from git_receipt.verify.verifier import Verdict
+from git_receipt.verifier.commit import Verdict
+from git_receipt.verifier.result import Unchecked, ViewGrade
 
 
 class LoggedCommit(Output, frozen=True):

@@ -12,12 +12,11 @@ from git_receipt.evidence.canonical import Output
 from git_receipt.evidence.manifest import Cost, Kind
 from git_receipt.evidence.patch import By
 from git_receipt.evidence.receipt import Receipt
-from git_receipt.report import ledger, tasks
+from git_receipt.report import authors, ledger, tasks
 from git_receipt.report.tasks import Task
 from git_receipt.report.timeline import Cite, Row, Timeline
-from git_receipt.verify import authors
-from git_receipt.verify.result import CommitResult, Grade, PolicySource
-from git_receipt.verify.verifier import Verdict, Verifier
+from git_receipt.verifier.commit import Verdict, Verifier
+from git_receipt.verifier.result import CommitResult, Grade, PolicySource
 
 
 class Statement(Output, frozen=True):
@@ -76,8 +75,8 @@ class Reading(NamedTuple):
 
     @property
     def verified(self) -> bool:
-        """Whether the statements cover the commit and come from a trusted signer."""
-        return self.verdict.cover.holds and self.verdict.cover.audit.passed
+        """Whether the statements come from a trusted signer, and cover the commit or part of a squash."""
+        return self.verdict.cover.is_proved
 
     @classmethod
     def of(cls, verifier: Verifier, verdict: Verdict) -> "Reading":
@@ -90,7 +89,7 @@ def line_counts(verifier: Verifier, verdict: Verdict) -> dict[str, dict[By, int]
     """For each covered file with new lines, how many each kind of author wrote."""
     counts = {}
     for path in verdict.cover.origins:
-        labels = authors.of_file(verifier.clone, verifier.covers.finder, verdict.cover, path)
+        labels = authors.of_file(verifier, verdict.cover, path)
         if any(labels):
             counts[path] = dict(Counter(label.by for label in labels if label))
     return counts

@@ -18,7 +18,7 @@ from git_receipt.report.log import Log
 from git_receipt.report.review import Review
 from git_receipt.report.stats import CommitRow, Stats
 from git_receipt.report.timeline import Replay
-from git_receipt.verify.result import Report, Undecided
+from git_receipt.verifier.result import Report, Undecided
 
 TYPES: dict[str, type] = {
     "manifest": Statement,

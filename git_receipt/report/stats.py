@@ -14,8 +14,8 @@ from git_receipt.evidence.manifest import ModelCost
 from git_receipt.report.ledger import Ledger
 from git_receipt.report.review import Reading, line_counts
 from git_receipt.report.text import plural, safe
-from git_receipt.verify.result import Unchecked, ViewGrade
-from git_receipt.verify.verifier import Verdict, Verifier
+from git_receipt.verifier.commit import Verdict, Verifier
+from git_receipt.verifier.result import Unchecked, ViewGrade
 
 
 class CommitRow(Output, frozen=True):

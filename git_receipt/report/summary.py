@@ -4,7 +4,7 @@ from git_receipt.report import advice
 from git_receipt.report.markup import code, table
 from git_receipt.report.terminal import gate_line
 from git_receipt.report.text import plural
-from git_receipt.verify.result import CommitResult, Report
+from git_receipt.verifier.result import CommitResult, Report
 
 _ROWS = 100
 

@@ -15,7 +15,7 @@ from git_receipt.evidence.patch import By
 from git_receipt.report import advice
 from git_receipt.report.text import plural, some
 from git_receipt.report.timeline import Cite, Row
-from git_receipt.verify.result import CommitResult
+from git_receipt.verifier.result import CommitResult
 
 # Most urgent first.
 Rule = Literal[

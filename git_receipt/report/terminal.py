@@ -7,7 +7,7 @@ from click import style
 
 from git_receipt.report import advice
 from git_receipt.report.text import duration, plural, safe, some
-from git_receipt.verify.result import CommitResult, GateOutcome, Grade, Layer, Report, Status
+from git_receipt.verifier.result import CommitResult, GateOutcome, Grade, Layer, Report, Status
 
 _FAILURES = 8
 _GATES = 6
@@ -79,7 +79,8 @@ def layer_notes(result: CommitResult, name: str, layer: Layer) -> list[str]:
     if name == "patch":
         origins = Counter(file.origin or "exempt" for file in result.files)
         counts = [f"{plural(count, 'file')} {origin}" for origin, count in origins.items()]
-        return [", ".join([result.match, *counts])]
+        unrecorded = [f"unrecorded, {paths}" for paths in advice.differences(layers.patch)]
+        return [", ".join([result.match, *counts]), *unrecorded]
     return [""]
 
 

@@ -13,7 +13,7 @@ import msgspec
 from git_receipt.errors import BadEvidence
 from git_receipt.evidence.manifest import GateRun
 from git_receipt.git.objects import EMPTY_TREE
-from git_receipt.store import checksum, files, layout
+from git_receipt.store import checksum, files
 from git_receipt.store.reader import Store
 
 # Keys are spread over this many rows. More keys only make each row longer.
@@ -94,7 +94,7 @@ class GateIndex:
         changed: dict[int, Row] = {}
         for name, tree in self._store.roots.items():
             (known,) = before.get(name, [EMPTY_TREE])
-            blobs = self._new_bundles(known, tree)
+            blobs = self._store.new_bundles(known, tree)
             for blob in blobs:
                 self._add(blob, changed)
             # A bundle that a partial clone could not fetch has to be read another time.
@@ -103,15 +103,6 @@ class GateIndex:
             changed[_ROOTS] = after
         for number, row in changed.items():
             self._write(number, row)
-
-    def _new_bundles(self, old: str, new: str) -> list[str]:
-        trees = self._store.trees
-        if not self._store.objects.has(old):
-            old = EMPTY_TREE
-        diffs = [trees.diff(trees.folder(old, top), trees.folder(new, top)) for top in layout.BUNDLES]
-        blobs = [version.id for diff in diffs for _, version in diff.values() if version and version.is_file]
-        self._store.objects.prefetch(blobs)
-        return blobs
 
     def _add(self, blob: str, changed: dict[int, Row]) -> None:
         statement = self._store.bundle(blob, keep=False)

@@ -15,6 +15,8 @@ from git_receipt.store import layout, notes, removals
 
 
 class Store:
+    """The evidence that a clone has. Nothing that it returns has been verified."""
+
     def __init__(self, trees: Trees, only: str | None = None) -> None:
         """With `only`, it reads that one tree and no ref."""
         self.only = only
@@ -76,6 +78,7 @@ class Store:
                 raise self.objects.missing(f"the history of {ref}")
 
     def tree(self, ref: str) -> str:
+        """The tree of a ref, or the empty tree if the ref is absent or is not a commit."""
         tip = self.refs.get(ref)
         tree = self.objects.tree_of(tip) if tip and self.objects.is_commit(tip) else EMPTY_TREE
         return tree if self.objects.is_tree(tree) else EMPTY_TREE
@@ -85,6 +88,7 @@ class Store:
         return [tree for ref, tree in self._tips.items() if ref.startswith(prefix)]
 
     def receipt(self, raw: bytes) -> Receipt:
+        """The receipt with this bundle. Equal bytes give the same object."""
         if raw not in self._receipts:
             self._receipts[raw] = Receipt(raw, self.artifact)
         return self._receipts[raw]
@@ -110,11 +114,13 @@ class Store:
         return self.receipt(raw) if keep else Receipt(raw, self.artifact)
 
     def noted(self, commit: str) -> list[Receipt]:
+        """The bundles in this commit's note."""
         with suppress(ReceiptError):
             return [self.receipt(line) for line in notes.read(self.trees, self.tree(layout.NOTES), commit)]
         return []
 
     def attached(self, commit: str) -> list[Receipt]:
+        """Whatever is filed or noted for this commit, which may name another."""
         return unless_superseded(list(dict.fromkeys(self.filed(commit) + self.noted(commit))))
 
     def about(self, commit: str, *kinds: str) -> list[Receipt]:
@@ -130,20 +136,34 @@ class Store:
             f"{top}/{path}": self.bundle(version.id) for top in found for path, version in found[top].items()
         }
 
+    def new_bundles(self, old: str, new: str, folders: Iterable[str] = layout.BUNDLES) -> list[str]:
+        """The blobs of the bundles that a log's tree `new` adds to its earlier tree `old`."""
+        trees = self.trees
+        if not self.objects.has(old):
+            old = EMPTY_TREE
+        diffs = [trees.diff(trees.folder(old, folder), trees.folder(new, folder)) for folder in folders]
+        blobs = [version.id for diff in diffs for _, version in diff.values() if version and version.is_file]
+        self.objects.prefetch(blobs)
+        return blobs
+
     def disclosed(self, commit: str, roots: Iterable[str]) -> set[str]:
+        """The digests of the withheld documents that these trees publish for a commit."""
         names = (
             name for root in roots for name in self.trees.listing(root, layout.disclosed_folder(commit) + "/")
         )
         return {name.decode(errors="replace") for name in names}
 
     def has_folder(self, top: str) -> bool:
+        """Whether any log has this folder."""
         return any(self.trees.folder(root, top) != EMPTY_TREE for root in self._order)
 
     def holds(self, roots: Iterable[str], receipt: Receipt) -> bool:
+        """Whether one of these trees has the receipt's bundle."""
         path = layout.bundle_path(receipt)
         return any(self.trees.file(root, path) for root in roots)
 
     def sealed_here(self, receipt: Receipt) -> bool:
+        """Whether this clone sealed it."""
         return self.holds((self.tree(ref) for ref in self.refs if ref.startswith(layout.SPARE)), receipt)
 
     def _artifact(self, sha256: str) -> bytes:

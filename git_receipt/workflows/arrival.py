@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from git_receipt.match.clone import Clone
-from git_receipt.verify.result import Report
+from git_receipt.verifier.result import Report
 
 # Receipts that have not come this long after the push are taken not to be coming, and the verdict stands.
 _AFTER_PUSH_SECONDS = 30

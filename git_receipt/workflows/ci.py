@@ -20,11 +20,11 @@ from git_receipt.record.sealing.sealer import Sealer
 from git_receipt.record.session import Session
 from git_receipt.store import remotes
 from git_receipt.store.sync import Sync
-from git_receipt.verify import request
-from git_receipt.verify.result import Report
-from git_receipt.verify.verifier import Verifier
+from git_receipt.verifier.commit import Verifier
+from git_receipt.verifier.result import Report
 from git_receipt.workflows import arrival, ci_job
 from git_receipt.workflows.ci_job import Job, Work
+from git_receipt.workflows.verify import commits_of
 
 RunGates = Callable[[Session, Policy, Mapping[str, Gate], Snapshot], Iterable[tuple[GateResult, Snapshot]]]
 
@@ -63,7 +63,7 @@ def verify(checkout: Checkout, publish: bool, warn: Callable[[str], None]) -> Ou
     """Verifies the job's work. With `publish`, a pass also copies its trusted receipts to this repository."""
     clone, work = checkout.clone, checkout.work
     _fetch_receipts(checkout, warn)
-    commits = request.commits_of(clone, work.revision)
+    commits = commits_of(clone, work.revision)
     while True:
         verifier = Verifier(clone, work.policy, default=work.default)
         verdicts = verifier.commits(commits)
@@ -73,9 +73,7 @@ def verify(checkout: Checkout, publish: bool, warn: Callable[[str], None]) -> Ou
     if not (publish and report.ok):
         return Outcome(report, None)
     subjects = [*commits, *(r.commit for verdict in verdicts for r in verdict.cover.receipts if r.commit)]
-    copied = checkout.origin.publish(
-        subjects, accept=lambda receipt: verifier.auditor.audit([receipt], None).passed
-    )
+    copied = checkout.origin.publish(subjects, accept=verifier.trusts)
     return Outcome(report, copied)
 
 

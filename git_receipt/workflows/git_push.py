@@ -14,8 +14,8 @@ from git_receipt.match.clone import Clone
 from git_receipt.policy.recording import for_recording, own_name
 from git_receipt.record.git_hooks import setup
 from git_receipt.store import backlog, offered
-from git_receipt.verify.result import CommitResult
-from git_receipt.verify.verifier import Verifier
+from git_receipt.verifier.commit import Verifier
+from git_receipt.verifier.result import CommitResult
 from git_receipt.workflows import follower, publish, push_guard
 from git_receipt.workflows.publish import Console
 

@@ -14,7 +14,7 @@ from git_receipt.record import names
 from git_receipt.record.sealing import tested
 from git_receipt.record.sealing.sources import Source, Sources
 from git_receipt.record.session import MarkChain, Session
-from git_receipt.verify.gates import weakest
+from git_receipt.verifier.layers.gates import weakest
 
 SEGMENT_TYPE = "application/jsonl"
 NO_AGENT = "no-agent-events"

@@ -111,7 +111,7 @@ class Heir:
                 and len(recorded) >= len(target.diff)
                 and bool(recorded) == bool(target.diff)
             ):
-                comparison = comparer.compare(recorded, target, thorough=False)
+                comparison = comparer.compare(recorded, target, tries=0)
                 if not comparison.differing:
                     return Inheritance({path: c.origin for path, c in comparison.matched.items()}, [source])
         return None

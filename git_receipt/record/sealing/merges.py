@@ -11,7 +11,7 @@ from git_receipt.record.sealing import draft
 from git_receipt.record.sealing.lineage import Lineage
 from git_receipt.record.sealing.occasion import Occasion
 from git_receipt.record.sealing.sources import Source, Sources
-from git_receipt.verify.patch import resolutions
+from git_receipt.verifier.layers.patch import resolutions
 
 
 class View(NamedTuple):

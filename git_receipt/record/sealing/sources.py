@@ -9,14 +9,15 @@ from git_receipt.evidence.receipt import Receipt
 from git_receipt.git.objects import EMPTY_TREE
 from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
-from git_receipt.match.finder import Finder
+from git_receipt.match.matcher import Matcher
 from git_receipt.policy.model import Policy
 from git_receipt.policy.recording import for_recording, pinned_root
 from git_receipt.record.session import Session, read_staged
 from git_receipt.record.stopped import Step, Stopped
+from git_receipt.search.finder import Finder
 from git_receipt.signing.check import signer_of
-from git_receipt.verify import baseline
-from git_receipt.verify.integrity import Integrity
+from git_receipt.verifier.layers import baseline
+from git_receipt.verifier.layers.integrity import Integrity
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ def pre_existing(diff: Diff) -> Source:
 class Sources:
     def __init__(self, clone: Clone) -> None:
         self.clone = clone
-        self.finder = Finder(clone, self.trusted, ("change",))
+        self.finder = Finder(Matcher(clone, self.trusted, ("change",)))
         self._integrity = Integrity()
         self._sources: dict[Receipt, Source] = {}
 

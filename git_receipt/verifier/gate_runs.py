@@ -4,18 +4,14 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from git_receipt.evidence.manifest import Tested
 from git_receipt.evidence.receipt import Receipt
-from git_receipt.match.clone import Clone
-from git_receipt.match.finder import Finder
+from git_receipt.match.matcher import Matcher
 from git_receipt.match.runs import Run
 from git_receipt.policy.model import Policy
-from git_receipt.verify import baseline
-from git_receipt.verify.audit import Auditor
-from git_receipt.verify.cover import Cover
-from git_receipt.verify.gates import Witnessed, weakest
+from git_receipt.verifier.cover import Auditor, Cover
+from git_receipt.verifier.layers import baseline
+from git_receipt.verifier.layers.gates import SignedRun
 
 if TYPE_CHECKING:
     from git_receipt.store.gate_index import GateIndex
@@ -23,12 +19,14 @@ if TYPE_CHECKING:
 # Statements, and how near their subject is to the commit under test.
 Group = tuple[list[Receipt], Tested]
 # A run, and the statement that lists it.
-Listed = tuple[Receipt, Witnessed]
+Listed = tuple[Receipt, SignedRun]
 
 
-class Witnesses:
-    def __init__(self, clone: Clone, auditor: Auditor, finder: Finder) -> None:
-        self._clone, self._auditor, self._finder = clone, auditor, finder
+class GateRuns:
+    """Finds every trusted run for a commit. It does not use the search, since a missed failure would be a pass."""
+
+    def __init__(self, matcher: Matcher, audit: Auditor) -> None:
+        self._clone, self._ancestry, self._audit = matcher.clone, matcher.ancestry, audit
 
     @cached_property
     def _index(self) -> "GateIndex":
@@ -36,12 +34,12 @@ class Witnesses:
 
         return GateIndex(self._clone.store)
 
-    def of(self, cover: Cover, policy: Policy) -> list[Witnessed]:
+    def of(self, cover: Cover, policy: Policy) -> list[SignedRun]:
         """The trusted runs on this commit's work, under whatever commit id they were signed."""
         store, target = self._clone.store, cover.target
         groups: list[Group] = [(store.about(target.commit), "tree")] if target.commit else []
         trees: list[tuple[str, Tested]] = [(target.tree, "tree")]
-        for receipt, relation in self._matched(cover).items():
+        for receipt, relation in self._matched(cover, policy).items():
             groups.append((store.about(receipt.commit) if receipt.commit else [receipt], relation))
             if relation != "stale":
                 trees.append((receipt.tree, relation))
@@ -50,7 +48,7 @@ class Witnesses:
             store.require_whole()
             found += self._on_trees(trees, target.commit)
             found += self._on_trees(self._earlier_versions(found, target.commit), target.commit)
-        return list(dict.fromkeys(witnessed for _, witnessed in found))
+        return list(dict.fromkeys(signed for _, signed in found))
 
     def _on_trees(self, trees: Iterable[tuple[str, Tested]], commit: str | None) -> list[Listed]:
         groups: list[Group] = []
@@ -64,8 +62,8 @@ class Witnesses:
 
         A later copy is left out: a backport that fails says nothing of the commit that it was picked from.
         """
-        for statement, witnessed in dict.fromkeys(found):
-            run = witnessed.run
+        for statement, signed in dict.fromkeys(found):
+            run = signed.run
             if run.tested == "stale":
                 continue
             subjects = [subject for subject in self._index.with_run(run) if subject != statement.commit]
@@ -78,24 +76,25 @@ class Witnesses:
 
     def _trusted(self, groups: Iterable[Group], commit: str | None) -> list[Listed]:
         return [
-            (statement, witnessed)
+            (statement, signed)
             for statements, relation in groups
             for statement in statements
-            for witnessed in self._runs(statement, commit, relation)
+            for signed in self._runs(statement, commit, relation)
         ]
 
-    def _matched(self, cover: Cover) -> dict[Receipt, Tested]:
+    def _matched(self, cover: Cover, policy: Policy) -> dict[Receipt, Tested]:
         """For a commit that was matched by content, how near each receipt of the run is to it."""
         target = cover.target
-        if cover.partial_match:
-            return self._along(cover.partial_match.run, "change")
         if cover.match is None or (target.commit and cover.is_own):
             return {}
         run = cover.match.run
         if run.line[-1].tree == target.tree:
             return self._along(run, "tree")
-        gaps_allowed = not cover.match.covers
-        whole = cover.patch.status == "pass" and self._finder.ancestry.has_branch(run, target, gaps_allowed)
+        if cover.has_unrecorded and policy.unrecorded == "allow":
+            # A pass becomes a skip there, so this only keeps a failure.
+            return self._along(run, "change")
+        gaps_allowed = cover.has_unrecorded
+        whole = cover.patch.status == "pass" and self._ancestry.has_branch(run, target, gaps_allowed)
         return self._along(run, "change" if whole else "stale")
 
     def _along(self, run: Run, at_tip: Tested) -> dict[Receipt, Tested]:
@@ -109,25 +108,21 @@ class Witnesses:
             and not merge.resolved
             and len(run.line) == 1
         ):
-            merged = next((receipt for receipt in run.merged if receipt.commit == merge.other), None)
+            merged = next((receipt for receipt in run.receipts if receipt.commit == merge.other), None)
             if merged is None or tested[merged] != "stale":
                 break
             tip, tested[merged] = merged, "change"
         return tested
 
-    def _runs(self, statement: Receipt, commit: str | None, relation: Tested) -> list[Witnessed]:
+    def _runs(self, statement: Receipt, commit: str | None, relation: Tested) -> list[SignedRun]:
         """The statement's runs, or none if it is not to be trusted."""
         if not statement.manifest.gates:
             return []
+        check_subject = None
         if commit is not None and statement.commit == commit:
-            placed = partial(baseline.check_subject, self._clone, statement, commit)
-            audit = self._auditor.audit([statement], commit, placed)
-        else:
-            audit = self._auditor.audit([statement], commit)
+            check_subject = partial(baseline.check_subject, self._clone, statement, commit)
+        audit = self._audit([statement], commit, check_subject)
         signer = audit.signature.signer
         if not audit.passed or signer is None:
             return []
-        return [
-            Witnessed(replace(run, tested=weakest(run.tested, relation)), signer, statement.id)
-            for run in statement.manifest.gates
-        ]
+        return [SignedRun(run, signer, statement.id).at_best(relation) for run in statement.manifest.gates]

@@ -17,12 +17,16 @@ MatchKind = Literal["exact", "replayed", "merge", "different", "none"]
 
 
 class Layer(Output, frozen=True):
+    """How one step came out. `reason` is a fixed word, and `detail` a phrase for people."""
+
     status: Status
     reason: str | None = None
     detail: str | None = None
 
 
 class SignatureLayer(Layer, frozen=True):
+    """Who signed, or who is not trusted."""
+
     # The policy's name for the signer of the last receipt, and of them all.
     signer: str | None = None
     signers: tuple[str, ...] = ()
@@ -32,14 +36,23 @@ class SignatureLayer(Layer, frozen=True):
 
 
 class PatchLayer(Layer, frozen=True):
+    """The paths that no receipt accounts for."""
+
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
     modified: tuple[str, ...] = ()
     # Recorded files that the commit lacks, whose names were never published.
     unnamed: int = 0
 
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """Every path that the layer names."""
+        return self.added + self.removed + self.modified
+
 
 class GateOutcome(Output, frozen=True):
+    """How one gate came out, and the run that decided it."""
+
     name: str
     required: bool
     status: Status
@@ -60,10 +73,14 @@ class GateOutcome(Output, frozen=True):
 
 
 class GatesLayer(Layer, frozen=True):
+    """Every gate that the policy declares or that ran."""
+
     gates: tuple[GateOutcome, ...] = ()
 
 
 class Layers(Output, frozen=True):
+    """The six steps of verifying a commit."""
+
     schema: Layer
     integrity: Layer
     signature: SignatureLayer
@@ -72,10 +89,13 @@ class Layers(Output, frozen=True):
     gates: GatesLayer
 
     def by_name(self) -> dict[str, Layer]:
+        """The layers in their order."""
         return msgspec.structs.asdict(self)
 
 
 class File(Output, frozen=True):
+    """A file that the commit changes."""
+
     path: str
     change: Literal["added", "removed", "modified"]
     # Null if no receipt covers it.
@@ -83,6 +103,8 @@ class File(Output, frozen=True):
 
 
 class Vouch(Output, frozen=True):
+    """A trusted signer's countersignature."""
+
     signer: str
     # By the voucher's own clock.
     at: str
@@ -90,6 +112,8 @@ class Vouch(Output, frozen=True):
 
 
 class CommitResult(Output, frozen=True):
+    """The verdict on one commit."""
+
     # Null for the worktree.
     commit: str | None
     title: str
@@ -106,12 +130,16 @@ class CommitResult(Output, frozen=True):
 
 
 class PolicySource(Output, frozen=True):
+    """Where the policy was read."""
+
     source: str
     # The commits that change the policy file. Such a change counts only once it has landed.
     edited_by: tuple[str, ...]
 
 
 class Report(Output, frozen=True):
+    """The verdict on a commit or a range, with the lowest grade of its commits."""
+
     ok: bool
     grade: Grade
     policy: PolicySource

@@ -19,11 +19,17 @@ class Chain(NamedTuple):
 
 
 class Integrity:
+    """Checks receipts against their artifacts, and remembers the work."""
+
     def __init__(self) -> None:
         # A segment's name fixes all before it, so a session's receipts share the work.
         self._chains: dict[tuple[str, str, bool], Chain] = {}
+        self._intact: set[Receipt] = set()
 
     def check(self, receipt: Receipt) -> None:
+        """Raises BadEvidence unless the receipt's artifacts and chains are as it lists them."""
+        if receipt in self._intact:
+            return
         manifest = receipt.manifest
         for artifact in manifest.artifacts:
             if artifact.redaction == "public":
@@ -45,8 +51,10 @@ class Integrity:
                 run.result,
             ):
                 raise BadEvidence("broken-chain", f"gate {run.result.name} does not agree with its event")
+        self._intact.add(receipt)
 
     def chain(self, receipt: Receipt, session: Session) -> Chain:
+        """Reads a session's chain. Raises BadEvidence unless it ends at the signed head."""
         receipt.artifact(session.events)
         receipt.baseline(session)
         if session.count > limits.SESSION_EVENTS:

@@ -6,6 +6,7 @@ from git_receipt.evidence.receipt import Receipt
 
 
 def check(receipt: Receipt) -> None:
+    """Raises BadEvidence unless the receipt can be read and agrees with itself."""
     manifest = receipt.manifest
     if (manifest.kind == "addendum") != (manifest.patch is None):
         raise BadEvidence("malformed", f"the patch does not fit a manifest of kind {manifest.kind}")

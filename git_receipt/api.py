@@ -1,0 +1,126 @@
+"""The functions that the package exports, as docs/api.md describes them. None of them seals or publishes."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from git_receipt.errors import BadEvidence, ReceiptError
+from git_receipt.evidence.canonical import well_formed
+from git_receipt.git import blame as git_blame
+from git_receipt.git.repo import Repo
+from git_receipt.git.transport import without_credentials
+from git_receipt.match.clone import Clone
+from git_receipt.report import blame as blame_view
+from git_receipt.report import block, review
+from git_receipt.report import stats as stats_view
+from git_receipt.report.blame import Blame
+from git_receipt.report.review import Review
+from git_receipt.report.stats import CommitRow, Stats
+from git_receipt.store.remotes import main_remote
+from git_receipt.verifier.commit import Progress, Verifier
+from git_receipt.verifier.result import Report
+from git_receipt.workflows import fetch
+from git_receipt.workflows import verify as verifying
+
+StrPath = str | os.PathLike[str]
+
+
+@contextmanager
+def opened(repo: StrPath | None, offline: bool, timeout: float | None) -> Iterator[Clone]:
+    """Opens a repository for one call, and turns evidence that cannot be read into a ReceiptError."""
+    if repo is not None and not os.path.isdir(repo):
+        raise ReceiptError(f"{os.fspath(repo)} is not a folder", "Name a folder inside a git repository.")
+    clone = Clone(Repo.discover(_path(repo)))
+    clone.repo.offline, clone.repo.timeout = offline, timeout
+    try:
+        yield clone
+    except BadEvidence as error:
+        raise ReceiptError(error.detail, "Run `git receipt verify` on that commit to see more.") from error
+
+
+def _path(name: StrPath | None) -> Path | None:
+    return None if name is None else Path(name)
+
+
+def verify(
+    rev: str | None = None,
+    *,
+    repo: StrPath | None = None,
+    policy: str | None = None,
+    export: StrPath | None = None,
+    offline: bool = False,
+    timeout: float | None = None,
+    progress: Progress = iter,
+) -> Report:
+    """The verdict on a commit or a range `A..B`; by default on HEAD. Raises ReceiptError if there can be none."""
+    with opened(repo, offline, timeout) as clone:
+        return verifying.revision(clone, rev, policy, _path(export), progress).report
+
+
+def show(
+    rev: str | None = None,
+    *,
+    repo: StrPath | None = None,
+    policy: str | None = None,
+    export: StrPath | None = None,
+    offline: bool = False,
+    timeout: float | None = None,
+    progress: Progress = iter,
+) -> Review:
+    """The verdict, with who did what, the cost, and what a reviewer should look at first."""
+    with opened(repo, offline, timeout) as clone:
+        return review.of(*verifying.revision(clone, rev, policy, _path(export), progress))
+
+
+def blame(
+    file: StrPath,
+    rev: str = "HEAD",
+    *,
+    repo: StrPath | None = None,
+    policy: str | None = None,
+    offline: bool = False,
+    timeout: float | None = None,
+) -> Blame:
+    """Who wrote each line of a file, as `rev` has it. A relative path starts at `repo`."""
+    with opened(repo, offline, timeout) as clone:
+        lines = git_blame.blame(clone.repo, clone.repo.commit(rev), os.path.join(repo or "", file))
+        problem = fetch.for_commits(clone, {line.commit for line in lines})
+        return blame_view.of(Verifier(clone, policy), lines, unreachable=problem is not None)
+
+
+def stats(
+    rev: str = "HEAD",
+    *,
+    repo: StrPath | None = None,
+    since: str | None = None,
+    policy: str | None = None,
+    offline: bool = False,
+    timeout: float | None = None,
+    progress: Progress = iter,
+) -> Stats:
+    """Coverage, grades, gates, agent share and cost, over the history of `rev` or a range."""
+    with opened(repo, offline, timeout) as clone:
+        return stats_view.summarise(list(stats_rows(clone, rev, since, policy, progress)))
+
+
+def stats_rows(
+    clone: Clone, rev: str, since: str | None, policy: str | None, progress: Progress
+) -> Iterator[CommitRow]:
+    """The rows that `stats` sums up, one a commit. Not exported."""
+    verifier, verdicts = verifying.survey(clone, verifying.history(clone, rev, since=since), policy, progress)
+    repo = clone.repo
+    name = repo.config.get(f"remote.{main_remote(repo)}.url") or (repo.top or repo.git_dir).name
+    return stats_view.rows(verifier, verdicts, well_formed(without_credentials(name)))
+
+
+def verify_blocks(clone: Clone, text: bytes, policy: str | None, export: Path | None) -> Report:
+    """The verdict on the commit of each block in a text, failed where the block says otherwise. Not exported."""
+    verdicts = []
+    for pasted in block.read(text):
+        verifier, (*earlier, verdict) = verifying.revision(clone, pasted["commit"], policy, export)
+        if wrong := block.differences(pasted, verdict):
+            detail = f"the block and the signed receipt differ in: {', '.join(wrong)}"
+            verdict = verifying.contradicted(verdict, "altered-block", detail)
+        verdicts += [*earlier, verdict]
+    return verifier.report(verdicts)

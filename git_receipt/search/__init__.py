@@ -1,0 +1,1 @@
+"""Proposes receipts that may hold a commit. The verifier proves each proposal afresh."""

@@ -1,0 +1,1 @@
+"""Decides whether a commit passes. It reads the clone and nothing else; start at commit.py."""

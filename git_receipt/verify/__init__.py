@@ -1,1 +1,0 @@
-"""The verifier: one module a layer."""
