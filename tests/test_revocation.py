@@ -96,3 +96,19 @@ def test_a_branch_cannot_exempt_itself_while_the_default_branch_has_no_policy(wo
     ana.write(POLICY, 'unrecorded = "allow"\n')
     ana.commit()
     ana.fails("patch", "no-receipt")
+
+
+def test_the_fetch_command_brings_revocations(world, work):
+    reviewer = world.clone()
+    withdraw(world)
+    reviewer.sh("git receipt fetch")
+    reviewer.fails("signature", "revoked", "--offline origin/work")
+
+
+@pytest.mark.parametrize("command", ["verify", "log -n1"])
+def test_receipts_that_came_without_the_policy_make_the_verifier_fetch_it(world, work, command):
+    reviewer = world.clone()
+    withdraw(world)
+    # What a push does when it has to fetch first.
+    reviewer.sh("git fetch -q origin 'refs/receipts/*:refs/receipts/remotes/origin/*'")
+    assert "revoked" in reviewer.says(f"git receipt {command} origin/work", None)

@@ -1,6 +1,6 @@
 """What a commit's ancestors say about a run of receipts: which have landed, and whether this one has."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from git_receipt.evidence.patch import Change
@@ -8,7 +8,7 @@ from git_receipt.evidence.receipt import Receipt
 from git_receipt.git.history import History
 from git_receipt.git.trees import Trees
 from git_receipt.match.compare import Comparer, Target
-from git_receipt.match.replay import Replay
+from git_receipt.match.replay import FEW_TRIES, Replay
 from git_receipt.match.runs import Run, Runs, joined
 
 
@@ -28,10 +28,10 @@ class Ancestry:
         self._history.require_whole(commits)
         return commits
 
-    def _earlier(self, run: Run, target: Target) -> list[Receipt]:
-        """The receipts before the run on its branch that are not plain ancestors, oldest first."""
+    def _earlier(self, first: Receipt, target: Target) -> list[Receipt]:
+        """The receipts before this one on its branch that are not plain ancestors, oldest first."""
         found: dict[Receipt, None] = {}
-        before = self._runs.before(run.line[0], target.parent)
+        before = self._runs.before(first, target.parent)
         while before and before[0] not in found:
             found[before[0]] = None
             before = self._runs.before(before[0], target.parent)
@@ -42,7 +42,15 @@ class Ancestry:
 
         Matching them, oldest first, also recovers the file versions that the run was recorded on.
         """
-        chain = self._earlier(run, target)
+        return self.landings(self._earlier(run.line[0], target), target)
+
+    def has_landed(self, line: Sequence[Receipt], later: Sequence[Receipt], target: Target) -> bool:
+        """Whether ancestors hold these receipts' work, perhaps squashed with the `later` ones of their branch."""
+        landed = self.landings([*self._earlier(line[0], target), *line, *later], target)
+        return all(landed[receipt] for receipt in line)
+
+    def landings(self, chain: Sequence[Receipt], target: Target) -> dict[Receipt, str | None]:
+        """For each of a branch's receipts, oldest first, the ancestor that holds it, if any."""
         landed: dict[Receipt, str | None] = dict.fromkeys(chain)
         if not chain:
             return landed
@@ -50,6 +58,8 @@ class Ancestry:
         paths = {path for single in singles for path in single.changes}
         start = 0
         for commit in self._since(target, chain[0].manifest.base, chain[0].manifest.fork):
+            if start == len(singles):
+                break
             ancestor = Target.of(self._trees, commit)
             if paths.isdisjoint(ancestor.diff):
                 continue
@@ -68,8 +78,13 @@ class Ancestry:
         key = (run.line[0], run.line[-1], commit)
         possible = key not in self._covers and len(ancestor.diff) <= len(run.changes)
         related = possible and not ancestor.diff.keys().isdisjoint(run.changes)
-        if related and not self._comparer.compare(run.changes, ancestor).differing:
-            self._covers.add(key)
+        if related:
+            # Most ancestors are other work, so the slow recovery waits until some path is proved.
+            shared = {path: run.changes[path] for path in ancestor.diff if path in run.changes}
+            tries = FEW_TRIES if ancestor.diff.keys() == run.changes.keys() else 0
+            proves_some = self._comparer.compare(shared, ancestor, tries).matched
+            if proves_some and not self._comparer.compare(run.changes, ancestor).differing:
+                self._covers.add(key)
         return key in self._covers
 
     def holders(self, changes: Mapping[str, Change], target: Target, *since: str | None) -> list[str]:

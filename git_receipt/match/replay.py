@@ -16,6 +16,8 @@ T = TypeVar("T")
 # Upstream may have made some of a change's hunks too, and only trying sets of them can tell which.
 # Past this many sets, or this many bytes hashed, the path is not proved.
 MOST_TRIES = 50_000
+# For a first look at one of many runs. It is every set of eight hunks.
+FEW_TRIES = 256
 _HASHED_BYTES = 1 << 28
 
 

@@ -64,6 +64,14 @@ class Branches:
             return found
         return [earlier for earlier in found if not self._has_landed(earlier.other, upstream)] or found
 
+    def after(self, commit: str) -> list[Outline]:
+        """One line of outlines from just after this commit to the end of its branch."""
+        line: dict[str, Outline] = {}
+        while later := [o for c in self._index.after(commit) if c not in line for o in self._outlines(c)]:
+            commit = later[-1].commit
+            line[commit] = later[-1]
+        return list(line.values())
+
     def _has_landed(self, commit: str | None, upstream: str | None) -> bool:
         if commit is None or commit in self._unlanded.get(upstream, ()) or not self._is_here(commit):
             return False

@@ -6,7 +6,7 @@ the files changed, which a rebase keeps. Only the runs that prove a path are ope
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -21,6 +21,7 @@ from git_receipt.search.ranking import Proposal, Ranking
 
 if TYPE_CHECKING:
     from git_receipt.search.branches import Branches
+    from git_receipt.search.index import Outline
 
 # So many of the runs that are not alike in every file get the slow recovery; the rest get the quick one.
 _CLOSER_LOOKS = 4
@@ -90,23 +91,33 @@ class Finder:
         self, proposal: Proposal, ranking: Ranking, misses: "_Misses", thorough: bool
     ) -> Iterator[Match]:
         """The proposal's matches that cover the target. The others go to `misses`."""
-        if not ranking.first_look(proposal, self._matcher.comparer, thorough):
+        target = ranking.target
+        look = ranking.first_look(proposal, self._matcher.comparer, thorough)
+        if not (look.matched or look.undecided):
             misses.add(proposal, None)
             return
-        for match in self._matches(proposal, ranking.target):
-            if match.covers:
+        *earlier, last = proposal.line
+        # Each group that has a receipt for the last commit may have the whole line.
+        for tip in self.runs.at(last.commit):
+            line = [*self._receipts(earlier, tip), tip]
+            if tip.manifest.base != last.base or len(line) != len(proposal.line):
+                continue
+            if not look.matched and self._is_spent(line, target):
+                continue
+            match = self._matcher.by_content(line, target)
+            if match and match.covers:
                 yield match
-            else:
+            elif match:
                 misses.add(proposal, match)
 
-    def _matches(self, proposal: Proposal, target: Target) -> Iterator[Match]:
-        """Matches the signed receipts behind a proposal, once for each group that has them all."""
-        *earlier, last = proposal.line
-        for tip in self.runs.at(last.commit):
-            line = [r for o in earlier for r in self.runs.at(o.commit, tip) if r.manifest.base == o.base]
-            is_whole = tip.manifest.base == last.base and len(line) == len(earlier)
-            if is_whole and (match := self._matcher.by_content([*line, tip], target)):
-                yield match
+    def _receipts(self, outlines: Sequence["Outline"], like: Receipt) -> list[Receipt]:
+        """The signed receipts behind outlines, in the group of `like`."""
+        return [r for o in outlines for r in self.runs.at(o.commit, like) if r.manifest.base == o.base]
+
+    def _is_spent(self, line: list[Receipt], target: Target) -> bool:
+        """Whether the line is the middle of a branch that has landed. Its versions are gone, yet no doubt remains."""
+        later = self._receipts(self._branches.after(line[-1].commit or ""), line[-1])
+        return self.ancestry.has_landed(line, later, target)
 
     def _lacking(self, match: Match) -> MissingObject:
         base, path = match.run.line[0].manifest.base, min(match.comparison.undecided)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from git_receipt.evidence.patch import Change
 from git_receipt.match.clone import Clone
-from git_receipt.match.compare import Comparer, Target
-from git_receipt.match.replay import MOST_TRIES
+from git_receipt.match.compare import Comparer, Comparison, Target
+from git_receipt.match.replay import FEW_TRIES, MOST_TRIES
 from git_receipt.match.runs import joined_change, walk_back
 
 if TYPE_CHECKING:
@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
 # What a path of the run scores: the commit's grew by as much; the commit changes it; the commit lacks the change.
 _ALIKE, _SHARED, _LACKING = 2, 1, -1_000_000
-# The quick recovery tries this many sets of upstream's hunks, which is all of them for eight hunks.
-_FEW_TRIES = 256
 
 
 class Proposal(NamedTuple):
@@ -66,8 +64,8 @@ class Ranking:
                 best = [proposal]
         yield from reversed(best)
 
-    def first_look(self, proposal: Proposal, comparer: Comparer, thorough: bool) -> bool:
-        """Whether the run proves one of the target's paths, or might with a version that the clone lacks."""
+    def first_look(self, proposal: Proposal, comparer: Comparer, thorough: bool) -> Comparison:
+        """Compares only the run's changes that could account for one of the target's paths."""
         changes: dict[str, Change] = {}
         for outline in proposal.line:
             for change in outline.changes:
@@ -76,9 +74,8 @@ class Ranking:
         scores = {path: self._score(change) for path, change in changes.items() if change.old != change.new}
         # With no file alike, upstream must have made part of the change to each one, which is rare.
         if not (thorough or _ALIKE in scores.values() or scores.keys() == self.growth.keys()):
-            return False
+            return Comparison()
         # A deletion may be half of a rename.
         relevant = {path: changes[path] for path, score in scores.items() if score or not changes[path].new}
-        tries = MOST_TRIES if thorough and not self.is_alike(proposal) else _FEW_TRIES
-        comparison = comparer.compare(relevant, self.target, tries)
-        return bool(comparison.matched or comparison.undecided)
+        tries = MOST_TRIES if thorough and not self.is_alike(proposal) else FEW_TRIES
+        return comparer.compare(relevant, self.target, tries)
