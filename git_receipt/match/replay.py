@@ -48,6 +48,7 @@ class Replay:
         self._objects = trees.objects
         self._trees = trees
         self._merge = cache(self._merge_blobs)
+        self._sample = cache(self._changed_lines)
 
     def _merge_blobs(self, base: str, ours: str, theirs: str, patience: bool) -> str | None:
         return merge.merge_blobs(self._trees, base, ours, theirs, patience)
@@ -107,11 +108,11 @@ class Replay:
 
         Recovers `new` if the clone lacks it. Raises LostVersion if it lacks `old`, and the sizes agree.
         """
-        if self.apply(old, new, parent) == landed:
-            return True
         if not (old and new and parent and landed and all(v.is_file for v in (old, new, parent, landed))):
-            return False
+            return self.apply(old, new, parent) == landed
         if _pick(old.id, new.id, parent.id) is not CONFLICT:
+            return self.apply(old, new, parent) == landed
+        if not self._may_give(old, new, parent, landed):
             return False
         likely = self.growth(parent, landed) == growth
         if not self._here(old):
@@ -122,6 +123,18 @@ class Replay:
             self._recover(old.id, new.id, growth, parent.id, landed.id, tries)
         # Git's merge can place a hunk where libgit2's default does not.
         return any(self.apply(old, new, parent, patience) == landed for patience in (False, True))
+
+    def _may_give(self, old: Version, new: Version, parent: Version, landed: Version) -> bool:
+        """Spares most merges: a line that the commit removes must be in `old`, and one that it adds in `new`."""
+        for version, line in zip((old, new), self._sample(parent.id, landed.id), strict=True):
+            if line and self._here(version) and line not in self._objects.read(version.id):
+                return False
+        return True
+
+    def _changed_lines(self, parent: str, landed: str) -> tuple[bytes, bytes]:
+        """The longest line that only `parent` has, and the longest that only `landed` has."""
+        before, after = (set(self._objects.read(blob).splitlines()) for blob in (parent, landed))
+        return max(before - after, key=len, default=b""), max(after - before, key=len, default=b"")
 
     def _recover(self, old: str, new: str, growth: int, parent: str, landed: str, tries: int) -> None:
         """Leaves the blob `new` readable if it can be made. Only its id says that it was."""
