@@ -60,9 +60,7 @@ class Bulk:
 
     def record(self, parent, edits, fork=None, previous=None, by=UNKNOWN):
         commit = self.plain([parent], edits)
-        self._sign(
-            commit, parent, fork or self.main, previous, {"changes": self._changes(parent, commit)}, by
-        )
+        self.sign(commit, parent, fork or self.main, previous, {"changes": self.changes(parent, commit)}, by)
         return commit
 
     def merged_tree(self, ours, theirs):
@@ -74,18 +72,18 @@ class Bulk:
         commit = self.plain([ours, theirs], resolved, tree)
         common = str(self.repo.merge_base(ours, theirs))
         for base, other in [(theirs, ours), (ours, theirs)][: 1 + both]:
-            brings = [{key: c[key] for key in ("path", "old", "new")} for c in self._changes(common, other)]
+            brings = [{key: c[key] for key in ("path", "old", "new")} for c in self.changes(common, other)]
             resolutions = [{"path": path, "origin": "session"} for path in resolved]
             merge = {"other": other, "previous": other, "brings": brings, "resolved": resolutions}
-            changes = [change | {"origin": "merged"} for change in self._changes(base, commit)]
+            changes = [change | {"origin": "merged"} for change in self.changes(base, commit)]
             fork = str(self.repo.merge_base(base, self.main))
-            self._sign(commit, base, fork, None, {"changes": changes, "merge": merge}, by)
+            self.sign(commit, base, fork, None, {"changes": changes, "merge": merge}, by)
         return commit
 
     def squash(self, tip, edits=()):
         self.main = self.plain([self.main], edits, self.merged_tree(self.main, tip))
 
-    def _changes(self, parent, commit):
+    def changes(self, parent, commit):
         def version(file):
             return {"mode": "100644", "id": str(file.id)} if file.mode else None
 
@@ -104,7 +102,7 @@ class Bulk:
             for diff in self.repo.diff(parent, commit, context_lines=0)
         ]
 
-    def _sign(self, commit, base, fork, previous, document, by):
+    def sign(self, commit, base, fork, previous, document, by):
         data = rfc8785.dumps(document | {"authors": [by]})
         statement = copy.deepcopy(self.template.statement)
         manifest = statement["predicate"]
