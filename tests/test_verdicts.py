@@ -194,3 +194,58 @@ def test_a_shallow_clone_exempts_nothing_that_it_cannot_judge(world):
     world.upstream(UPSTREAM)
     world.land("work")
     assert "--unshallow" in world.clone(options="--depth=2").says("git receipt verify --policy HEAD", 2)
+
+
+def test_an_exempt_path_does_not_carry_gates_to_part_of_a_branch(world):
+    bulk = Bulk(world.project(policy=EXEMPT + GATE))
+    tip = edit(bulk, edit(bulk, bulk.main), path="c.txt")
+    upstream(bulk, {"c.txt": bulk.read(tip, "c.txt"), "b.txt": "by hand"})
+    assert bulk.verdict().layers.gates.reason == "stale"
+
+
+def test_an_exempt_path_does_not_mend_a_receipt_that_admits_a_difference(world):
+    bulk = Bulk(world.project(policy=EXEMPT))
+    tip = bulk.plain([bulk.main], {"a.txt": "new\n"})
+    unmet = {"added": [], "removed": [], "modified": [], "unnamed": 1, "detail": "0" * 64}
+    bulk.sign(
+        tip, bulk.main, bulk.main, None, {"changes": bulk.changes(bulk.main, tip), "unmet": unmet}, UNKNOWN
+    )
+    bulk.squash(tip, {"b.txt": "by hand"})
+    assert not bulk.verdict().ok
+
+
+def test_a_dropped_path_makes_the_grade_partial(bulk):
+    parent = bulk.main
+    upstream(bulk, {"a.txt": "new\n"})
+    bulk.sign(
+        bulk.main, parent, parent, None, {"changes": bulk.changes(parent, bulk.main), "dropped": 1}, UNKNOWN
+    )
+    result = bulk.verdict()
+    assert (result.ok, result.grade) == (True, "partial")
+
+
+def test_a_copied_addendum_does_not_cover_an_empty_commit(bulk):
+    other = edit(bulk, bulk.main)
+    upstream(bulk, {})
+    bulk.publish()
+    forgery = bulk.template
+    forgery.manifest |= {"kind": "addendum", "patch": None}
+    forgery.statement["subject"][0]["name"] = f"git+commit:{other}"
+    forgery.statement["subject"][0]["annotations"]["gitCommit"] = other
+    forgery.commit = bulk.main
+    forgery.store().fails("patch", "no-receipt", "--offline")
+
+
+def test_a_merge_with_no_parent_in_its_range_needs_gates_of_its_own(gated):
+    bulk = Bulk(gated)
+    parents = [bulk.main, bulk.plain([bulk.main], {"b.txt": "x"})]
+    one, two = (bulk.plain(parents, {"b.txt": "x"}) for _ in range(2))
+    bulk.clone.fails("gates", "missing", f"--offline {one}..{two}")
+
+
+def test_a_failing_receipt_and_a_strangers_addendum_are_not_believed(world, gated):
+    gated.sh("git receipt start; echo x >> a.txt; git receipt stop; echo y >> b.txt; git commit -qam work")
+    gated.push()
+    world.clone("eve").sh("git receipt gate; git receipt push")
+    claims = world.clone().json("show")["commits"][0]["claims"]
+    assert (claims["verified"], [each["kind"] for each in claims["statements"]]) == (False, ["change"])
