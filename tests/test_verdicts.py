@@ -249,3 +249,27 @@ def test_a_failing_receipt_and_a_strangers_addendum_are_not_believed(world, gate
     world.clone("eve").sh("git receipt gate; git receipt push")
     claims = world.clone().json("show")["commits"][0]["claims"]
     assert (claims["verified"], [each["kind"] for each in claims["statements"]]) == (False, ["change"])
+
+
+def test_work_inherited_from_a_stranger_is_not_trusted(bulk):
+    bulk.template.manifest["inherits"] = [{"receipt": "0" * 64, "signer": "ssh-ed25519 AAAA"}]
+    bulk.main = edit(bulk, bulk.main)
+    assert bulk.verdict().layers.signature.reason == "unknown-signer"
+
+
+def test_a_path_with_an_unrecorded_step_has_no_origin(world):
+    bulk = Bulk(world.project(policy=ALLOW))
+    first = edit(bulk, bulk.main)
+    by_hand = bulk.plain([first], bulk.line(first, "a.txt", 20, "by hand"))
+    bulk.squash(edit(bulk, by_hand, 30, previous=first))
+    assert [file.origin for file in bulk.verdict().files] == [None]
+
+
+def test_a_signed_gate_run_that_its_chain_lacks_is_no_pass(gated):
+    bulk = Bulk(gated)
+    manifest, (run,) = bulk.template.manifest, bulk.template.manifest["gates"]
+    manifest["gates"] = [run | {"sequence": run["sequence"] + 1}]
+    edit(bulk, bulk.main)
+    manifest["gates"] = []
+    bulk.main = edit(bulk, bulk.main)
+    assert bulk.verdict().layers.gates.reason == "missing"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from git_receipt.evidence.patch import Change
+from git_receipt.evidence.patch import UNKNOWN, Change
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.match import lines
 from git_receipt.match.lines import Labels
@@ -68,12 +68,14 @@ class _Labeller:
 
 
 def _through_merge(merge: Receipt, change: Change, labels: Labels, brought: Labels) -> Labels:
-    """Fills in the lines that a merge's receipt calls unknown. A clean merge adds the branch's lines in order."""
+    """A clean merge adds the branch's lines in their order. Otherwise the merge's own labels stand."""
     assert merge.patch.merge is not None
     added = [number for number, label in enumerate(lines.after(change, merge.patch.authors, [])) if label]
     written = [label for label in brought if label]
     if len(added) == len(written) and all(r.path != change.path for r in merge.patch.merge.resolved):
         for number, label in zip(added, written, strict=True):
-            if (own := labels[number]) and own.by == "unknown":
-                labels[number] = label
+            labels[number] = label
+    elif merge.manifest.versions.format == 1:
+        # Its recorder gave every line of a merge to whoever made the merge.
+        return [label and UNKNOWN for label in labels]
     return labels
