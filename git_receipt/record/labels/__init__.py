@@ -1,0 +1,1 @@
+"""Labels: who wrote each line of each version of a file that the recorder has met."""
