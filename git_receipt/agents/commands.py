@@ -124,3 +124,21 @@ def summarise(command: str) -> Summary:
     lines = [" ".join([program, *rest]) for program, rest in calls]
     risks = tuple(risk for risk, rule in _RISKS.items() if any(map(rule.match, lines)))
     return Summary(tuple(dict.fromkeys(program for program, _ in calls))[:_PROGRAMS], risks)
+
+
+_READERS = frozenset(
+    [*"cat cd cut diff echo grep head jq ls printenv printf pwd rg sleep tail test tr wc which".split()]
+    + [f"git {name}" for name in ("blame", "diff", "grep", "log", "show", "status")]
+)
+
+
+def only_reads(command: str) -> bool:
+    """Whether a command is known to write no file. In doubt it is not."""
+    programs = summarise(command).programs
+    could_write = any(sign in command for sign in (">", "$(", "`", "--output", "--pre"))
+    return (
+        0 < len(programs) < _PROGRAMS
+        and _READERS.issuperset(programs)
+        and not could_write
+        and len(command) < _CHARACTERS
+    )

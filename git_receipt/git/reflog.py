@@ -1,6 +1,7 @@
 """How HEAD has moved in this worktree. This is what lets a missed hook lose nothing."""
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from git_receipt.evidence.events import Move
@@ -26,36 +27,59 @@ _MOVES: tuple[tuple[str, Move], ...] = (
 
 
 class Entry(NamedTuple):
+    """One move of a ref, from `before` to `commit`."""
+
     commit: str
     before: str | None
     message: str
     line: str
 
     @property
+    def time(self) -> int:
+        """When it moved, in seconds."""
+        return int(self.line.partition("@{")[2].partition("}")[0])
+
+    @property
     def action(self) -> str:
+        """Git's own words. What follows them is the commit's subject, which anyone can write."""
         return self.message.partition(": ")[0]
 
     @property
+    def step(self) -> str | None:
+        """For a rebase: start, pick, fixup, continue, finish and so on."""
+        is_rebase = self.action.endswith(")") and not self.action.startswith("commit")
+        return self.action[:-1].rpartition("(")[2] if is_rebase else None
+
+    @property
     def move(self) -> Move:
+        """The kind of command that moved it."""
         return next((move for prefix, move in _MOVES if self.action.startswith(prefix)), "other")
 
     @property
-    def from_worktree(self) -> bool:
-        """Whether git committed what someone had put in the index, and not a result of its own."""
-        return self.action.startswith(("commit", "revert")) or self.action.endswith("(continue)")
-
-    @property
     def made_commit(self) -> bool:
-        if self.move in ("checkout", "reset") or self.action.endswith(
-            ("(start)", "(finish)", "(abort)", "(reset)")
-        ):
-            return False
-        return not self.message.lower().endswith("fast-forward")
+        """Whether git says that it made this commit, and did not just move to it."""
+        if self.step:
+            return self.step not in ("start", "finish", "abort", "reset", "label")
+        # These commands say so, in place of a subject, when they make nothing.
+        if self.move in ("merge", "pull", "cherry-pick", "rebase") and not self.action.startswith("commit"):
+            return not self.message.partition(": ")[2].lower().startswith("fast-forward")
+        return self.action.startswith(("commit", "revert")) or self.action == "am"
 
-    @property
-    def leaves_commits(self) -> bool:
-        """Whether the work of the commits that HEAD left can come back in new ones."""
-        return self.move in ("amend", "reset") or self.action.endswith(("(start)", "(squash)", "(fixup)"))
+
+def place_of(entries: Sequence[Entry]) -> Place:
+    """The place in a log at which these entries, newest first, begin."""
+    return tuple(entry.line for entry in entries[:_PLACE_ENTRIES])
+
+
+def pushed_and_fetched(repo: Repo) -> tuple[set[str], set[str]]:
+    """The commits that remote-tracking refs have been moved to: by our pushes, and by anything else."""
+    rows = repo.lines("log", "-g", "--remotes", "--no-show-signature", "--format=%H %gs")
+    pushed = {row[:40] for row in rows if row[41:] == "update by push"}
+    tips = repo.lines("for-each-ref", "--format=%(objectname)", "refs/remotes")
+    # A fetch from a URL moves no ref.
+    named = repo.git_dir / "FETCH_HEAD"
+    rows += named.read_text(errors="replace").splitlines() if named.exists() else []
+    return pushed, {row[:40] for row in [*rows, *tips]} - pushed
 
 
 def switch_on(repo: Repo) -> None:
@@ -66,6 +90,8 @@ def switch_on(repo: Repo) -> None:
 
 
 class Reflog:
+    """The newest entries of one ref's log. `since` reads further back if it has to."""
+
     def __init__(self, repo: Repo, ref: str = "HEAD", count: int = 128) -> None:
         self._repo, self._ref = repo, ref
         self._load(count)
@@ -84,7 +110,8 @@ class Reflog:
 
     @property
     def place(self) -> Place:
-        return tuple(entry.line for entry in self.entries[:_PLACE_ENTRIES])
+        """Where the log ends now."""
+        return place_of(self.entries)
 
     def since(self, place: Place) -> list[Entry]:
         """The entries after `place`, oldest first."""

@@ -161,6 +161,10 @@ class Repo:
         ref = self.ask("symbolic-ref", "--quiet", "HEAD")
         return ref.removeprefix("refs/heads/") if ref else None
 
+    def stashes(self) -> tuple[str, ...]:
+        """The stash's commits, newest first."""
+        return tuple((self.ask("rev-list", "-g", "refs/stash", "--") or "").split())
+
     @cached_property
     def branch_is_on_every_remote(self) -> bool:
         """Whether the checked-out branch's name is no news to any remote."""

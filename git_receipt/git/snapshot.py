@@ -6,9 +6,11 @@ them, so filters, line endings and modes come out as they would in a commit.
 
 import os
 import re
+import shutil
 import stat
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, cast
@@ -34,10 +36,13 @@ class Skipped(Data, frozen=True):
     size: int
 
     def holds(self, path: str) -> bool:
+        """Whether that path is this file, or is in this folder."""
         return path == self.path or (self.path[-1:] in ("/", "") and path.startswith(self.path))
 
 
 class Snapshot(Data, frozen=True):
+    """How the worktree differs from HEAD."""
+
     head: str | None
     branch: str | None
     # From HEAD to the worktree.
@@ -47,6 +52,8 @@ class Snapshot(Data, frozen=True):
     edited_submodules: tuple[str, ...]
     # Edits that assume-unchanged or skip-worktree keeps out of any commit. A gate sees them all the same.
     hidden: Diff = msgspec.field(default_factory=dict)
+    # Files, and folders ending in a slash. Only a baseline looks for them.
+    ignored: tuple[str, ...] = ()
 
 
 def _version(mode: bytes, oid: bytes) -> Version | None:
@@ -64,30 +71,66 @@ def private_git(repo: Repo, objects: Path) -> Iterator[Callable[..., Process]]:
         "GIT_OBJECT_DIRECTORY": str(objects),
         "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"',
     }
+    # LFS keeps a copy of each file that it hashes.
+    lfs = index.with_suffix(".lfs")
+    options = [*_PRIVATE.split(), "-c", f"lfs.storage={lfs}"]
     try:
-        yield lambda command, *more: repo.start(*_PRIVATE.split(), *command.split(), *more, env=env)
+        yield lambda command, *more: repo.start(*options, *command.split(), *more, env=env)
     finally:
         index.unlink(missing_ok=True)
+        shutil.rmtree(lfs, ignore_errors=True)
+
+
+def file_info(repo: Repo, path: str) -> os.stat_result | None:
+    """None if the worktree has no such file."""
+    try:
+        return os.lstat(os.fsencode(repo.worktree) + b"/" + paths.to_bytes(path))
+    except OSError:
+        return None
+
+
+def is_untouched_since(repo: Repo, path: str, seconds: float) -> bool:
+    """For a file that was too large to hash: whether it is still as it was then."""
+    info = file_info(repo, path)
+    return info is not None and info.st_ctime <= seconds
+
+
+def stamp(info: os.stat_result | None) -> str:
+    """Changes whenever the file does. It is empty if the file is so new that its time might not show a second write."""
+    if info is None:
+        return ""
+    # A file system that keeps whole seconds may keep only every other one.
+    tick = 0.02 if info.st_ctime_ns % 10**9 else 2
+    is_settled = time.time() - info.st_ctime > tick
+    return f"{info.st_ctime_ns:x} {info.st_size:x} {info.st_ino:x}" if is_settled else ""
 
 
 class Builder:
-    def __init__(self, repo: Repo) -> None:
-        self._repo = repo
+    """Makes a snapshot from the output of `git status`."""
+
+    def __init__(self, repo: Repo, known: Mapping[str, tuple[str, Version | None]] | None = None) -> None:
+        """With `known`, the stamps and versions of an earlier look, it hashes only what was touched, and copies nothing."""
+        self._repo, self._known = repo, known
         self._top = os.fsencode(repo.worktree) + b"/"
+        self.stamps: dict[str, str] = {}
 
     def build(self, status: bytes, objects: Path) -> Snapshot:
+        """`objects` is a private object directory."""
         header: dict[bytes, str] = {}
         old: dict[bytes, Version | None] = {}
         new: dict[bytes, Version | None] = {}
         unhashed: list[bytes] = []
         untracked: list[bytes] = []
         submodules: list[str] = []
+        ignored: list[str] = []
         for record in status.split(b"\0")[:-1]:
             if record.startswith(b"# "):
                 _, key, value = record.split(b" ", 2)
                 header[key] = well_formed(os.fsdecode(value))
             elif record.startswith(b"? "):
                 untracked.append(record[2:])
+            elif record.startswith(b"! "):
+                ignored.append(paths.from_bytes(record[2:]))
             elif record.startswith(b"u "):
                 _, _, _, _, mode, _, _, _, oid, _, path = record.split(b" ", 10)
                 old[path] = new[path] = _version(mode, oid)
@@ -106,8 +149,13 @@ class Builder:
                     submodules.append(paths.from_bytes(path))
         kept, skipped = self._within_limits(untracked)
         unhashed = self._readable(unhashed + kept, new, skipped)
-        new |= self._hash({path: new.get(path) for path in unhashed}, objects)
-        self._own([v.id for p, v in new.items() if v and v.mode != "160000" and v != old.get(p)], objects)
+        untouched = self._untouched(unhashed)
+        new |= (
+            self._hash({path: new.get(path) for path in unhashed if path not in untouched}, objects)
+            | untouched
+        )
+        if self._known is None:
+            self._own([v.id for p, v in new.items() if v and v.mode != "160000" and v != old.get(p)], objects)
         head, branch = header[b"branch.oid"], header[b"branch.head"]
         return Snapshot(
             None if head == "(initial)" else head,
@@ -116,7 +164,20 @@ class Builder:
             frozenset(paths.from_bytes(path.rstrip(b"/")) for path in kept if path not in old),
             tuple(skipped),
             tuple(submodules),
+            ignored=tuple(ignored),
         )
+
+    def _untouched(self, found: list[bytes]) -> dict[bytes, Version | None]:
+        if self._known is None:
+            return {}
+        versions = {}
+        for path in found:
+            name = paths.from_bytes(path)
+            self.stamps[name] = stamp(self._lstat(path))
+            earlier, version = self._known.get(name, ("", None))
+            if earlier and earlier == self.stamps[name]:
+                versions[path] = version
+        return versions
 
     def with_hidden(self, snapshot: Snapshot, flags: bytes, objects: Path) -> Snapshot:
         """Adds the edits that `git status` passed over. `flags` is the output of `git ls-files -v -z`."""
@@ -223,7 +284,8 @@ class Builder:
         with private_git(self._repo, objects) as git:
             if seeds:
                 git("update-index -z --index-info").output(seeds)
-            git("update-index --add --remove --replace -z --stdin").output(
+            without_copies = "" if self._known is None else "--info-only"
+            git(f"update-index {without_copies} --add --remove --replace -z --stdin").output(
                 b"".join(path + b"\0" for path in staged)
             )
             listing = git("ls-files --stage -z").output().split(b"\0")[:-1]

@@ -32,6 +32,10 @@ def dirty_paths(repo: Repo, among: Collection[str]) -> set[str]:
     # The pre-commit framework puts unstaged changes out of sight while it runs a hook.
     if not among or "PRE_COMMIT" in os.environ:
         return set(among)
-    names = [f":(literal){os.fsdecode(paths.to_bytes(path))}" for path in among] if len(among) <= _PATHSPECS else []
+    names = (
+        [f":(literal){os.fsdecode(paths.to_bytes(path))}" for path in among]
+        if len(among) <= _PATHSPECS
+        else []
+    )
     rows = repo.run("status", "--porcelain", "-z", "-uall", "--no-renames", "--", *names).split(b"\0")
     return {paths.from_bytes(row[3:]) for row in rows}.intersection(among)

@@ -54,9 +54,9 @@ def write(path: Path, data: bytes, mode: int = 0o600, sync: bool = True) -> None
         draft.unlink(missing_ok=True)
 
 
-def save(path: Path, value: object) -> None:
+def save(path: Path, value: object, sync: bool = True) -> None:
     """Writes the value as JSON, in one step."""
-    write(path, msgspec.json.encode(value))
+    write(path, msgspec.json.encode(value), sync=sync)
 
 
 def load(path: Path, kind: type[T]) -> T | None:
