@@ -56,12 +56,13 @@ def normalise(data: bytes) -> list[bytes]:
 
 
 def label(
-    edits: Mapping[str, Edit], look_up: Callable[[Iterable[int]], Departed]
+    edits: Mapping[str, Edit], look_up: Callable[[Iterable[int]], Departed], keep_unlabelled: bool = True
 ) -> tuple[dict[str, Text], Departed]:
     """Labels each new version, and returns the lines that left the earlier ones.
 
     A line keeps the label that it had in an earlier version. Failing that it takes the label of an equal hunk that
     left one of these files, or that `look_up` knows to have left earlier. Failing that it is the edit's author's.
+    Without `keep_unlabelled`, a line that an earlier version has with no label is still looked for.
     """
     prints = {path: Prints.of(edit.lines) for path, edit in edits.items()}
     kept: dict[str, dict[int, Author | None]] = {path: {} for path in edits}
@@ -69,13 +70,18 @@ def label(
     for path, edit in edits.items():
         for previous in reversed(edit.previous):
             same, gone = _compare(previous, edit.lines, prints[path])
-            kept[path] |= same
+            kept[path] |= same if keep_unlabelled else {n: author for n, author in same.items() if author}
             for span in gone:
                 for number, keys in _keys(path, previous.prints, span):
-                    departed |= dict.fromkeys(keys, previous.labels[number])
+                    if keep_unlabelled or previous.labels[number]:
+                        departed |= dict.fromkeys(keys, previous.labels[number])
 
     arrived = {
-        path: [item for span in _missing(kept[path], len(edit.lines)) for item in _keys(path, prints[path], span, True)]
+        path: [
+            item
+            for span in _missing(kept[path], len(edit.lines))
+            for item in _keys(path, prints[path], span, True)
+        ]
         for path, edit in edits.items()
     }
     known = look_up(key for lines in arrived.values() for _, keys in lines for key in keys) | departed
@@ -83,7 +89,9 @@ def label(
     for path, edit in edits.items():
         returned = {number: known[key] for number, keys in arrived[path] for key in keys if key in known}
         found = kept[path] | returned | _blank_lines_between(returned, edit.lines, kept[path])
-        texts[path] = Text(prints[path], [found.get(number, edit.author) for number in range(len(edit.lines))])
+        texts[path] = Text(
+            prints[path], [found.get(number, edit.author) for number in range(len(edit.lines))]
+        )
     return texts, departed
 
 
