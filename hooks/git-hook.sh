@@ -26,20 +26,17 @@ note_staged() {
 	done 2>/dev/null >"$state/staged-in-turn"
 }
 
-# Which commits a squash or a cherry-pick is made from. Git has forgotten by the time of post-commit.
+# Which commits a squash or a cherry-pick is made from, as made_from.py reads it. Git has forgotten by post-commit.
 note_sources() {
 	dir=$(git rev-parse --git-dir)
 	if [ -d "$dir/rebase-merge" ] || [ -d "$dir/rebase-apply" ]; then return; fi
-	if [ -f "$dir/SQUASH_MSG" ]; then
-		sources=squash$(LC_ALL=C sed -n 's/^commit \([0-9a-f]\{40\}\).*/ \1/p' "$dir/SQUASH_MSG" | tr -d '\n')
-	elif [ -f "$dir/CHERRY_PICK_HEAD" ] || [ -d "$dir/reftable" ]; then
-		sources="pick $(git rev-parse -q --verify CHERRY_PICK_HEAD)" || return
-	else
-		return
-	fi
-	head=$(git rev-parse -q --verify HEAD) || head=0000000000000000000000000000000000000000
 	umask 077
-	mkdir -p "$dir/receipt" && echo "$head $sources" >>"$dir/receipt/made-from"
+	[ -d "$dir/receipt" ] || mkdir "$dir/receipt" || return
+	{
+		git rev-parse -q --verify HEAD || echo
+		{ [ -f "$dir/CHERRY_PICK_HEAD" ] || [ -d "$dir/reftable" ]; } && git rev-parse -q --verify CHERRY_PICK_HEAD || echo
+		[ ! -f "$dir/SQUASH_MSG" ] || cat "$dir/SQUASH_MSG"
+	} >"$dir/receipt/made-from"
 }
 
 # Prints "OLD NEW REF" for each tracking ref that a push moves, or whose commit has receipts to send.
@@ -59,6 +56,7 @@ note-staged) [ ! -d "${0%/*}/agents" ] || note_staged; exit 0 ;;
 prepare-commit-msg) note_sources; exit 0 ;;
 pre-commit) [ -d "${0%/*}/stopped" ] || exit 0 ;;
 post-commit) [ ! -d "$(git rev-parse --git-path rebase-merge)" ] || exit 0 ;;
+post-merge) [ "$1" = 0 ] && [ -f "$(git rev-parse --git-path receipt)/made-from" ] || exit 0 ;;
 post-rewrite) [ "$1" = rebase ] || exit 0 ;;
 reference-transaction)
 	[ -z "${GIT_RECEIPT_SYNCING-}" ] || exit 0

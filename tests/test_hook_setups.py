@@ -38,12 +38,3 @@ def test_a_runner_cut_anywhere_neither_blocks_git_nor_skips_their_hook(world):
     assert ana.read("../ran") == "ran\n" * len(cuts)
     assert "damaged" in ana.sh("git receipt doctor", 1)
     ana.sh("git receipt init; git receipt doctor")
-
-
-def test_the_sources_of_a_squash_and_a_pick_are_noted(ana):
-    base = ana.head
-    ana.sh("git checkout -qb work")
-    one, two = ana.plain("a.txt", 1), ana.plain("b.txt", 1)
-    ana.sh("git checkout -q main; git merge -q --squash work; git commit -qm squash")
-    ana.sh(f"git checkout -qb other {base}; git cherry-pick {two}; git rebase -qf {one}")
-    assert ana.read(".git/receipt/made-from") == f"{base} squash {two} {one}\n{base} pick {two}\n"

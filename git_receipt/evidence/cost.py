@@ -11,7 +11,7 @@ from git_receipt.evidence.receipt import ArtifactReader, segments
 
 def recent(session: Session, read: ArtifactReader, *types: str) -> Iterator[chain.Entry]:
     """The share's events of these types and those at its edges, newest first. Older segments are never read."""
-    edges = {max(start - 1, 0) for start, _ in session.share} | {stop - 1 for _, stop in session.share}
+    edges = {edge for start, stop in session.share for edge in (max(start - 1, 0), start, stop - 1)}
     if not edges:
         return
     wanted = re.compile(b'"type":"(?:%b)"},"payload":' % "|".join(types).encode()).search
@@ -25,8 +25,30 @@ def recent(session: Session, read: ArtifactReader, *types: str) -> Iterator[chai
                 return
 
 
-def joined(spans: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
-    """The half-open ranges in order, with those that touch or overlap made one."""
+# Half-open ranges, as of sequence numbers.
+Spans = tuple[tuple[int, int], ...]
+
+
+def without(spans: Iterable[tuple[int, int]], taken: Iterable[tuple[int, int]]) -> Spans:
+    """The parts of `spans` that are not in `taken`."""
+    left = list(spans)
+    for low, high in taken:
+        left = [
+            part
+            for start, stop in left
+            for part in ((start, min(stop, low)), (max(start, high), stop))
+            if part[0] < part[1]
+        ]
+    return tuple(span for span in left if span[0] < span[1])
+
+
+def within(spans: Spans, bounds: Iterable[tuple[int, int]]) -> Spans:
+    """The parts of `spans` that are in `bounds`."""
+    return without(spans, without(spans, bounds))
+
+
+def joined(spans: Iterable[tuple[int, int]]) -> Spans:
+    """The same numbers, in as few ranges as can hold them."""
     found: list[tuple[int, int]] = []
     for start, stop in sorted(spans):
         if found and start <= found[-1][1]:

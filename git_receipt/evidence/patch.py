@@ -129,6 +129,8 @@ class Patch(Data, frozen=True, omit_defaults=True):
     # Recorded paths that the signer chose to leave out, with `amend`.
     dropped: Count = 0
     merge: Merge | None = None
+    # Paths that the commit took from commits with no receipt, as in a squash.
+    unrecorded: tuple[str, ...] = ()
 
 
 def in_order(changes: Iterable[Change]) -> tuple[Change, ...]:

@@ -42,7 +42,7 @@ def read(raw: bytes, commit: str, policy: Policy) -> Results:
 
 def sign(sealer: Sealer, results: Results) -> None:
     session = sealer.aside()
-    evidence = Evidence(sealer.known, Target.of(sealer.clone.trees, results.commit))
+    evidence = Evidence(sealer.records, Target.of(sealer.clone.trees, results.commit))
 
     def chained(runs: Iterable[GateResult]) -> Iterable[GateRun]:
         for run in runs:
@@ -66,5 +66,6 @@ def sign(sealer: Sealer, results: Results) -> None:
 
     for run in chained(results.runs):
         evidence.add_gate(run)
-    evidence.add_session(session, share=False)
-    sealer.keep(evidence, None)
+    evidence.add_session(session)
+    sealer.batch.add(evidence, None)
+    sealer.finish()

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from git_receipt.evidence import events
+from git_receipt.evidence import cost, events
 from git_receipt.evidence.baseline import Capture
 from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
 from git_receipt.record.session import Session, Start, note_failure, worktree_dir
+from git_receipt.record.start import begin_recording
 from git_receipt.store import files
 
 _STATE = (
@@ -49,27 +50,25 @@ def find(repo: Repo) -> list[str]:
     return [*(path.name for path in _set_aside(repo)), *chains]
 
 
-def mend(repo: Repo) -> None:
+def mend(repo: Repo, suspect_chain: bool = False) -> None:
     """Leaves the open session whole, and notes each loss as a failure. The caller holds the lock."""
     session = Session.current(repo)
     if session is None and (worktree_dir(repo) / files.DAMAGED / "open").exists():
-        renew(Session(repo))
-    elif session and not is_whole(session):
-        renew(session)
+        _renew(Session(repo))
+    elif session and (not is_whole(session) or (suspect_chain and not _set_aside(repo))):
+        _renew(session)
     for path in _set_aside(repo):
         if not path.name.endswith(_CACHES):
             note_failure(repo, f"its file {path.name} was damaged")
         path.unlink()
 
 
-def renew(damaged: Session) -> Session:
+def _renew(damaged: Session) -> Session:
     """Opens a new chain in place of a damaged one, with its baseline and the events that no receipt has yet."""
-    from git_receipt.record.start import begin
-
     repo, start = damaged.repo, files.load(damaged.folder / "start.json", Start)
     if start is None:
         # With the baseline gone, nothing says that the dirty files are the session's.
-        session = begin(repo, Scan(repo), Capture())
+        session = begin_recording(repo, Scan(repo, "baseline"), Capture(), damaged.tally.automatic)
     else:
         session = Session(repo)
         shutil.copytree(
@@ -80,15 +79,16 @@ def renew(damaged: Session) -> Session:
             replace(start, baseline=replace(start.baseline, session_id=session.id)),
         )
         session.journal.add(events.SessionStart(start.baseline.detail), at=start.baseline.started_at)
-        session.update(shared=0)
+        session.update(shared=0, paid=(), turns=())
     with suppress(FileNotFoundError):
         session.withheld.append(list(damaged.withheld.documents().values()))
-    shared = damaged.tally.shared
+    paid = [(0, damaged.tally.shared), *damaged.tally.paid]
     session.journal.extend(
         (event.source, payload, event.captured_at)
         for event, payload, _ in damaged.journal.readable()
-        if event.sequence >= shared and not isinstance(payload, _NOT_COPIED)
+        if cost.without([(event.sequence, event.sequence + 1)], paid) and not isinstance(payload, _NOT_COPIED)
     )
+    session.update(agents_until=session.journal.head().count if damaged.tally.agents else 0)
     session.gap("state-damaged", 1, f"the chain of session {damaged.id} was damaged")
     session.open()
     shutil.rmtree(damaged.folder, ignore_errors=True)

@@ -1,15 +1,20 @@
 """Runs gates and binds each result to its command and to the snapshot it ran on."""
 
+import time
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from git_receipt.evidence.canonical import well_formed
 from git_receipt.evidence.events import WITHHELD, GateResult, GateStart
+from git_receipt.evidence.patch import Diff
 from git_receipt.evidence.redact import public_text, redact
 from git_receipt.git.repo import outer_environment
 from git_receipt.git.scan import Scan
 from git_receipt.git.snapshot import Snapshot
 from git_receipt.policy.model import Gate, Policy
 from git_receipt.record import run as runner
+from git_receipt.record.labels import book as label_book
 from git_receipt.record.lock import writing
 from git_receipt.record.session import LocalRun, Session, later_time, staged_dir
 from git_receipt.store import files
@@ -21,6 +26,11 @@ def _public_command(policy: Policy, name: str, gate: Gate) -> str:
         return gate.run
     redacted = public_text(gate.run, "the command")
     return redacted if policy.capture.commands == "publish" else WITHHELD
+
+
+def hold_open(session: Session, gates: Iterable[Gate]) -> None:
+    """Keeps the session from rolling over for as long as these gates may take. The caller holds the lock."""
+    session.update(busy_until=time.time() + sum(gate.timeout_seconds for gate in gates))
 
 
 def run(
@@ -35,6 +45,7 @@ def run(
         state = {"head": before.head, "changes": changes, "command": redact(well_formed(gate.run))}
         snapshot = session.withheld.keep("snapshot", state).sha256
         start = session.journal.add(GateStart(name, command, snapshot))
+        dirty = _from_before_the_recording(session, before)
     ran = runner.run(
         gate.run,
         repo.worktree,
@@ -48,12 +59,19 @@ def run(
         path for path, _ in (before.changes | before.hidden).items() ^ (after.changes | after.hidden).items()
     }
     products = {path: after.changes[path] for path in moved & after.untracked if path not in before.changes}
-    # A new file of the session's is as much under test as a tracked one.
-    earlier = {path for other in session.runs() for path in other.products} | (
-        session.start.snapshot if session.start.baseline.dirty_count is not None else before
-    ).untracked
-    products |= {path: after.changes[path] for path in moved & after.untracked & earlier}
-    changed = bool(moved - products.keys() - (earlier & before.untracked)) or before.head != after.head
+    # A new file of the session's is as much under test as a tracked one. A cache or an older file is not.
+    not_ours = {
+        *dirty,
+        *session.start.snapshot.untracked,
+        *(path for other in session.runs() for path in other.products),
+    }
+    is_aside = session.start.baseline.dirty_count is None
+    products |= {
+        path: after.changes[path] for path in moved & after.untracked if path in not_ours or is_aside
+    }
+    # With no baseline of its own a session cannot tell which is which. If such a file is committed, the run is stale.
+    ignorable = before.untracked if is_aside or session.tally.automatic else before.untracked & not_ours
+    changed = bool(moved - products.keys() - ignorable) or before.head != after.head
     with writing(repo):
         output = session.withheld.keep("gate-output", text)
         if policy.capture.gate_output == "publish":
@@ -63,8 +81,17 @@ def run(
             name, command, snapshot, start, ran.exit_code, ran.duration_ms, changed, output.sha256
         )
         at = later_time(repo)
-        local = LocalRun(session.journal.add(result, at=at), at, result, output, before, products)
+        local = LocalRun(session.journal.add(result, at=at), at, result, output, before, products, dirty)
         session.add_run(local)
     if ran.interrupted:
         raise KeyboardInterrupt
     return local, after
+
+
+def _from_before_the_recording(session: Session, snapshot: Snapshot) -> Diff:
+    """A session that has rolled over has no baseline snapshot of its own, so the label book says."""
+    if session.recording == session.id:
+        return {}
+    with label_book.opened(session.repo, session.recording) as book:
+        found = book.earlier([*snapshot.changes, *snapshot.hidden])
+    return {path: pair for path, pair in found.items() if pair[0] != pair[1]}

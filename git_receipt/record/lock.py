@@ -3,21 +3,37 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from git_receipt.errors import ReceiptError
+from git_receipt.evidence.baseline import Capture
 from git_receipt.git.repo import Repo
-from git_receipt.record import damage
+from git_receipt.policy.recording import in_worktree
+from git_receipt.record import always_on, damage, upgrade
 from git_receipt.record.session import Session, worktree_dir
+from git_receipt.record.start import begin_in_new_worktree
 from git_receipt.store import files
 
 
 @contextmanager
 def writing(repo: Repo) -> Iterator[None]:
-    """Also puts in the chain any failure that a hook could only note."""
+    """Opens a session if recording is always on, and puts in its chain any failure that a hook could only note."""
     with files.locked(repo):
+        upgrade.run(repo)
         damage.mend(repo)
+        session = Session.current(repo)
+        if session is None and repo.top and always_on.is_on(repo):
+            session = begin_in_new_worktree(repo, capture_of(repo))
         failures = worktree_dir(repo) / "failures"
-        session = Session.current(repo) if failures.exists() else None
-        if session:
+        if session and failures.exists():
             lines = failures.read_text(errors="replace").splitlines()
             session.gap("recorder-failed", len(lines), lines)
             failures.unlink()
         yield
+
+
+def capture_of(repo: Repo) -> Capture:
+    """What the worktree's policy asks to have published. With a typo in that file, nothing is."""
+    try:
+        policy = in_worktree(repo)
+    except ReceiptError:
+        return Capture()
+    return policy.capture if policy else Capture()

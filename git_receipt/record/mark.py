@@ -5,7 +5,7 @@ from git_receipt.evidence.events import Mark
 from git_receipt.git.repo import Repo
 from git_receipt.record.lock import writing
 from git_receipt.record.session import MarkChain, Session
-from git_receipt.record.start import begin
+from git_receipt.record.start import begin_aside
 
 
 def add(repo: Repo, mark: Mark) -> int:
@@ -21,7 +21,7 @@ def add(repo: Repo, mark: Mark) -> int:
         for chain in session.tally.marks:
             if (chain.branch, chain.head) == (branch, head):
                 return Session(repo, chain.session).journal.add(mark, "user")
-        own = begin(repo, None, session.start.baseline.capture)
+        own = begin_aside(repo, session.start.baseline.capture)
         session.update(marks=(*session.tally.marks, MarkChain(own.id, branch, head)))
         return own.journal.add(mark, "user")
 

@@ -1,17 +1,18 @@
-"""Deletes withheld detail once it is old. Receipts, and the digests in them, stay."""
+"""Deletes withheld detail and labels once they are old. Receipts, and the digests in them, stay."""
 
 import time
 from contextlib import suppress
 
 from git_receipt.git.repo import Repo
+from git_receipt.record.labels.book import Book
 from git_receipt.store import files
 
 DAYS = 30
 _DAY = 86400
 
 
-def sweep(repo: Repo) -> None:
-    """At most once a day, so that old sessions cost a start nothing."""
+def sweep(repo: Repo, book: Book) -> None:
+    """At most once a day, so that old sessions cost a commit nothing."""
     stamp, now = files.state_dir(repo) / "swept", time.time()
     if stamp.exists() and 0 <= now - stamp.stat().st_mtime < _DAY:
         return
@@ -20,4 +21,7 @@ def sweep(repo: Repo) -> None:
         with suppress(FileNotFoundError):
             if path.stat().st_mtime < cutoff:
                 path.unlink()
+    # Stashed lines need their labels when they come back, however long that takes.
+    stash_times = map(int, (repo.ask("log", "-g", "--format=%ct", "refs/stash", "--") or "").split())
+    book.sweep(min([cutoff, *(made - DAYS * _DAY for made in stash_times)]))
     stamp.touch(mode=0o600)

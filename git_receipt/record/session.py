@@ -1,6 +1,7 @@
 """A session's files under the common git directory, and which session a worktree has open."""
 
 import os
+import shutil
 import time
 from functools import cached_property
 from pathlib import Path
@@ -24,15 +25,23 @@ from git_receipt.store.withheld import Withheld
 
 
 class Start(Data, frozen=True):
+    """How a session began, and how its recording did: a recording outlasts the sessions that it rolls over through."""
+
     # Unfiltered: each receipt publishes only what its own history holds.
     baseline: Baseline
     detail: Artifact
     snapshot: Snapshot
     place: Place
+    # The stashes and branch tips that were there before the recording, its time, and its first session.
     stashes: tuple[str, ...]
+    tips: tuple[str, ...] = ()
+    began: float = 0
+    recording: str = ""
 
 
 class LocalRun(Data, frozen=True):
+    """A gate run, with the files that it ran on."""
+
     sequence: int
     at: str
     result: GateResult
@@ -40,6 +49,8 @@ class LocalRun(Data, frozen=True):
     snapshot: Snapshot
     # Untracked files that the run itself wrote.
     products: Diff
+    # The snapshot's changes that were there before the recording.
+    earlier: Diff = msgspec.field(default_factory=dict)
 
 
 class MarkChain(Data, frozen=True):
@@ -53,25 +64,29 @@ class MarkChain(Data, frozen=True):
 class Tally(Data, frozen=True):
     """What changes as the session goes on."""
 
-    # Events before this one are in some receipt's share already.
+    # The events that some receipt's share has: all before `shared`, and those in `paid`.
     shared: int = 0
-    # The newest commit that it has a receipt for.
+    paid: tuple[tuple[int, int], ...] = ()
+    # Closed sessions of this recording that have turns which no receipt has paid for.
+    earlier: tuple[str, ...] = ()
+    # The newest commit that it has a receipt for, and the newest with the work of a conversation that is going on.
     commit: str | None = None
+    agent_commit: str | None = None
     gaps: tuple[str, ...] = ()
-    # Opened by an agent's hook, and not by `start`.
+    # Opened because recording is always on, and not by `start`.
     automatic: bool = False
     agents: tuple[str, ...] = ()
     # The agent of each conversation that has not ended.
     conversations: dict[str, str] = msgspec.field(default_factory=dict)
     # Likewise, of those whose turn has ended since their log was read.
     unread: dict[str, str] = msgspec.field(default_factory=dict)
-    moments: int = 0
-    # How many there were at its last commit.
-    moments_sealed: int = 0
+    # The sequence number of each turn's start, and the one after the last event from an agent.
+    turns: tuple[int, ...] = ()
+    agents_until: int = 0
+    # Until this time a gate may be running, and the session must not roll over under it.
+    busy_until: float = 0
     # A turn began or ended with no snapshot.
     lost_track: bool = False
-    # Paths changed in a turn, and not committed when last seen.
-    pending: frozenset[str] = frozenset()
     # A commit was made in a turn, so the rest of that turn belongs with it.
     unclosed: bool = False
     # Those that no receipt has yet.
@@ -113,6 +128,12 @@ class Session:
         return cls(repo, session_id) if session_id else None
 
     @classmethod
+    def started(cls, repo: Repo) -> "Session | None":
+        """The open session, if the user began it with `start`."""
+        session = cls.current(repo)
+        return session if session and not session.tally.automatic else None
+
+    @classmethod
     def required(cls, repo: Repo) -> "Session":
         session = cls.current(repo)
         if session is None:
@@ -123,9 +144,8 @@ class Session:
         files.save(worktree_dir(self.repo) / "open", self.id)
 
     def close(self) -> None:
-        turns = worktree_dir(self.repo) / "turns"
-        for name in files.names(turns):
-            (turns / name).unlink()
+        """Leaves the worktree with no session and no turn."""
+        shutil.rmtree(worktree_dir(self.repo) / "turns", ignore_errors=True)
         (worktree_dir(self.repo) / "open").unlink(missing_ok=True)
 
     @cached_property
@@ -138,11 +158,19 @@ class Session:
         return start
 
     @property
+    def recording(self) -> str:
+        """The name under which the label book keeps this worktree's uncommitted files."""
+        return self.start.recording or self.id
+
+    @property
     def tally(self) -> Tally:
         return files.load(self.folder / "tally.json", Tally) or Tally()
 
     def update(self, **changes: object) -> None:
-        files.save(self.folder / "tally.json", replace(self.tally, **changes))
+        """Changes these fields of the tally."""
+        tally = self.tally
+        if (changed := replace(tally, **changes)) != tally:
+            files.save(self.folder / "tally.json", changed)
 
     def gap(self, reason: GapReason, count: int, detail: object) -> None:
         """Notes what the recorder could not see, for `status` and for the receipt."""
@@ -167,9 +195,7 @@ class Session:
 
     def drop_snapshots(self) -> None:
         """They hold copies of untracked files, and no receipt needs them now."""
-        import shutil
-
-        for folder in (self.objects, self.folder / "runs", self.folder / "moments"):
+        for folder in (self.objects, self.folder / "runs"):
             shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -1,77 +1,120 @@
-"""Takes the baseline and begins a chain."""
+"""Takes a baseline and begins a chain. The caller holds the lock."""
 
 import os
 import sys
+import time
 
 from git_receipt import __version__, posix
-from git_receipt.errors import ReceiptError
 from git_receipt.evidence import canonical, paths
 from git_receipt.evidence.baseline import Baseline, Capture, Instruction, Tool
 from git_receipt.evidence.events import SessionStart
-from git_receipt.git.reflog import Reflog, switch_on
+from git_receipt.git import refs
+from git_receipt.git.reflog import Place, Reflog, switch_on
 from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
 from git_receipt.git.snapshot import Snapshot
 from git_receipt.git.transport import without_credentials
 from git_receipt.policy import branch
-from git_receipt.record import progress, retention
+from git_receipt.record import always_on, progress
+from git_receipt.record.always_on import AlwaysOn
 from git_receipt.record.instructions import Instructions
-from git_receipt.record.lock import writing
 from git_receipt.record.session import Session, Start
 from git_receipt.store import files
 
 EXCLUDES = ("file-content", "prompts", "model-text", "tool-output", "environment", "ignored-files")
-_STASHES = 20
 
 
-def begin(repo: Repo, scan: Scan | None, capture: Capture) -> Session:
-    """A new session that no worktree has open yet. The caller holds the lock.
+def as_of_now(repo: Repo) -> AlwaysOn:
+    """What there is already, and so is not the work of a recording that begins now."""
+    tips = set(refs.read(repo, "refs/heads", "refs/remotes").values())
+    return AlwaysOn(time.time(), repo.stashes(), tuple(sorted(tips)))
 
-    One that only signs for a commit needs no scan, and in a hook the files may not be the user's.
-    """
-    session, started = Session(repo), canonical.timestamp()
-    instructions = Instructions(repo)
-    stashes = repo.start("rev-list", "-g", f"-n{_STASHES}", "refs/stash", "--")
-    default = branch.guess(repo)
-    fork = repo.ask("merge-base", "HEAD", default.tip) if default and default.tip else None
+
+def begin_recording(repo: Repo, scan: Scan, capture: Capture, automatic: bool = False) -> Session:
+    """Opens a session in which the files that are dirty now count as pre-existing."""
+    switch_on(repo)
+    session, instructions, before = Session(repo), Instructions(repo), as_of_now(repo)
     place = Reflog(repo, count=8).place
-    versions = {"git": repo.version, "python": sys.version_info[:3]}
-    tools = [
-        Tool("git-receipt", __version__),
-        *(Tool(name, ".".join(map(str, v))) for name, v in versions.items()),
-    ]
-    snapshot = (
-        scan.snapshot(session.objects)
-        if scan
-        else Snapshot(repo.resolve("HEAD"), None, {}, frozenset(), (), ())
+    snapshot = scan.snapshot(session.objects)
+    count = len(snapshot.changes) + sum(skipped.files for skipped in snapshot.skipped)
+    _begin(session, snapshot, instructions.in_force(snapshot), count, capture, place, before, session.id)
+    session.note_blind_spots(snapshot)
+    session.update(automatic=automatic)
+    progress.begin(repo, place)
+    session.open()
+    return session
+
+
+def begin_in_new_worktree(repo: Repo, capture: Capture) -> Session:
+    """Opens the first session of a worktree that was made while recording was always on. Nothing in it is older."""
+    switch_on(repo)
+    session, snapshot, before = Session(repo), _unscanned(repo), always_on.load(repo) or as_of_now(repo)
+    _begin(session, snapshot, Instructions(repo).in_force(snapshot), 0, capture, (), before, session.id)
+    session.update(automatic=True)
+    session.open()
+    return session
+
+
+def begin_next(earlier: Session, capture: Capture, seen: Snapshot | None) -> Session:
+    """A session that goes on with the recording of `earlier`. `seen` is the worktree, if it has just been scanned."""
+    repo, start = earlier.repo, earlier.start
+    session, instructions, snapshot = Session(repo), Instructions(repo), _unscanned(repo)
+    before = AlwaysOn(start.began, start.stashes, start.tips)
+    _begin(
+        session, snapshot, instructions.in_force(seen or snapshot), 0, capture, (), before, earlier.recording
     )
-    in_force = instructions.in_force(snapshot)
-    detail = session.withheld.keep("baseline-detail", _detail(repo, snapshot, in_force, fork))
+    return session
+
+
+def begin_aside(repo: Repo, capture: Capture) -> Session:
+    """A session that only signs a statement. No worktree has it open, and it never looks at the files."""
+    session, snapshot = Session(repo), _unscanned(repo)
+    nothing = AlwaysOn(time.time(), (), ())
+    _begin(session, snapshot, Instructions(repo).in_force(snapshot), None, capture, (), nothing, session.id)
+    return session
+
+
+def _unscanned(repo: Repo) -> Snapshot:
+    return Snapshot(
+        repo.resolve("HEAD"), repo.branch and canonical.well_formed(repo.branch), {}, frozenset(), (), ()
+    )
+
+
+def _begin(
+    session: Session,
+    snapshot: Snapshot,
+    instructions: tuple[Instruction, ...],
+    dirty_count: int | None,
+    capture: Capture,
+    place: Place,
+    before: AlwaysOn,
+    recording: str,
+) -> None:
+    repo, default = session.repo, branch.guess(session.repo)
+    fork = repo.ask("merge-base", "HEAD", default.tip) if default and default.tip else None
+    versions = {"git": repo.version, "python": sys.version_info[:3]}
+    tools = [Tool(name, ".".join(map(str, version))) for name, version in versions.items()]
+    detail = session.withheld.keep("baseline-detail", _detail(repo, snapshot, instructions, fork))
     baseline = Baseline(
         session_id=session.id,
-        started_at=started,
+        started_at=canonical.timestamp(),
         head=snapshot.head,
         branch=snapshot.branch,
         merge_base=fork,
         dirty=tuple(snapshot.changes),
-        dirty_count=len(snapshot.changes) + sum(skipped.files for skipped in snapshot.skipped)
-        if scan
-        else None,
-        instructions=in_force,
-        instruction_count=len(in_force),
-        tools=tuple(tools),
+        dirty_count=dirty_count,
+        instructions=instructions,
+        instruction_count=len(instructions),
+        tools=(Tool("git-receipt", __version__), *tools),
         platform=f"{sys.platform}-{posix.machine()}",
         clock="system",
         capture=capture,
         excludes=EXCLUDES,
         detail=detail.sha256,
     )
-    start = Start(baseline, detail, snapshot, place, tuple(stashes.finish()[1].decode().split()))
+    start = Start(baseline, detail, snapshot, place, before.stashes, before.tips, before.began, recording)
     files.save(session.folder / "start.json", start)
-    session.journal.add(SessionStart(detail.sha256), at=started)
-    session.note_blind_spots(snapshot)
-    progress.begin(repo, place)
-    return session
+    session.journal.add(SessionStart(detail.sha256), at=baseline.started_at)
 
 
 def _detail(
@@ -87,26 +130,3 @@ def _detail(
         "skipped": snapshot.skipped,
         "instructions": instructions,
     }
-
-
-def open_session(repo: Repo, scan: Scan, capture: Capture) -> Session:
-    switch_on(repo)
-    retention.sweep(repo)
-    session = begin(repo, scan, capture)
-    session.open()
-    return session
-
-
-def start(repo: Repo, scan: Scan, capture: Capture) -> tuple[Session, bool]:
-    """Also whether it took over an agent's automatic session."""
-    with writing(repo):
-        session = Session.current(repo)
-        if session is None:
-            return open_session(repo, scan, capture), False
-        if not session.tally.automatic:
-            raise ReceiptError(
-                f"session {session.id[:8]} is open in this worktree",
-                "Go on working, or run `git receipt stop`.",
-            )
-        session.update(automatic=False)
-        return session, True

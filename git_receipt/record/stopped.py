@@ -6,13 +6,10 @@ from pathlib import Path
 from git_receipt.evidence.canonical import Data
 from git_receipt.evidence.patch import Origin, Version
 from git_receipt.evidence.receipt import ArtifactReader, Receipt
-from git_receipt.git.reflog import Place
 from git_receipt.git.repo import Repo
+from git_receipt.git.snapshot import Skipped
 from git_receipt.record.session import Session, read_staged
 from git_receipt.store import files
-
-# Older ones stay on disk, but no longer add to the cost of a commit.
-_PENDING = 16
 
 
 class Step(Data, frozen=True):
@@ -21,17 +18,19 @@ class Step(Data, frozen=True):
     path: str
     old: Version | None
     new: Version | None
-    origin: Origin
+    # None if nobody recorded it.
+    origin: Origin | None
     # A commit may leave out what was dirty before the session, and what a gate left behind.
     required: bool
 
 
 class Stopped(Data, frozen=True):
+    """What `stop` froze: a signed statement about the worktree, which waits for its commit."""
+
     name: str
     # Its own session first, then those of stopped patches that it took over.
     sessions: tuple[str, ...]
     worktree: str
-    place: Place
     head: str | None
     branch: str | None
     # The other parent, if the session stopped in the middle of a merge.
@@ -41,6 +40,10 @@ class Stopped(Data, frozen=True):
     artifacts: dict[str, bytes]
     # Its paths that a commit has touched since.
     settled: frozenset[str] = frozenset()
+    # When its recording began, when it was stopped, and the new files that were too large to read then.
+    began: float = 0
+    at: float = 0
+    skipped: tuple[Skipped, ...] = ()
 
     @property
     def unsettled(self) -> set[str]:
@@ -62,17 +65,25 @@ def _folder(repo: Repo) -> Path:
 
 def pending(repo: Repo) -> list[Stopped]:
     """Oldest first."""
-    found = (files.load(_folder(repo) / name, Stopped) for name in files.names(_folder(repo))[-_PENDING:])
+    found = (files.load(_folder(repo) / name, Stopped) for name in files.names(_folder(repo)))
     return [stopped for stopped in found if stopped]
 
 
+def here(repo: Repo) -> list[Stopped]:
+    """Those of this worktree, oldest first."""
+    return [stopped for stopped in pending(repo) if stopped.worktree == worktree_name(repo)]
+
+
+def is_awaited(repo: Repo, stopped: Stopped) -> bool:
+    """Whether the next commit here is expected to hold it: it was stopped in this worktree, on this branch."""
+    return stopped.worktree == worktree_name(repo) and stopped.branch == repo.branch
+
+
 def awaiting(repo: Repo) -> Stopped | None:
-    """The newest patch of this worktree that is still to be committed on the branch it is on."""
-    here = [s for s in pending(repo) if s.worktree == worktree_name(repo) and (s.unsettled or not s.settled)]
-    if not here:
-        return None
-    branch, head = repo.branch, repo.resolve("HEAD")
-    return next((s for s in reversed(here) if s.head == head or (branch and s.branch == branch)), None)
+    """The newest patch of this worktree that is still to be committed, on this branch or on this commit."""
+    waiting = [stopped for stopped in reversed(here(repo)) if stopped.unsettled or not stopped.settled]
+    head = repo.resolve("HEAD") if waiting else None
+    return next((s for s in waiting if s.head == head or (repo.branch and is_awaited(repo, s))), None)
 
 
 def save(repo: Repo, stopped: Stopped) -> None:

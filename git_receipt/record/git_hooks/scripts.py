@@ -16,6 +16,7 @@ NAMES = (
     "prepare-commit-msg",
     "commit-msg",
     "post-commit",
+    "post-merge",
     "post-rewrite",
     "pre-push",
     "reference-transaction",

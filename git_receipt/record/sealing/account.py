@@ -1,99 +1,172 @@
-"""Accounts for a commit, or for the worktree: which known or watched change each path is."""
+"""Chooses a commit's sources and covers it with them: the table of which commits get a receipt, as code."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from git_receipt.evidence.patch import Change, Unmet
+from git_receipt.git.snapshot import is_untouched_since
 from git_receipt.match.compare import Target
-from git_receipt.record.sealing.credit import Credit, Suspects
-from git_receipt.record.sealing.foreign import Foreign
-from git_receipt.record.sealing.inherit import Heir, Inheritance
-from git_receipt.record.sealing.occasion import Occasion
-from git_receipt.record.sealing.sources import Source, Sources, pre_existing
+from git_receipt.record import stopped
+from git_receipt.record.labels.book import Book
+from git_receipt.record.progress import Made
+from git_receipt.record.sealing import cover, earlier, sources
+from git_receipt.record.sealing.cover import Covered
+from git_receipt.record.sealing.earlier import Earlier
+from git_receipt.record.sealing.records import Records
+from git_receipt.record.sealing.sources import Source
+from git_receipt.record.session import Session
+from git_receipt.record.stopped import Step, Stopped
 
 
 class Account(NamedTuple):
-    found: Inheritance
-    # Recorded work that the commit was evidently meant to hold, whether or not it does.
-    meant: list[Source]
+    """Where a commit's change came from."""
+
+    sources: list[Source]
+    covered: Covered
+    # Recorded changes that the commit should have and does not, and the like that a source's own receipt admits.
+    lacking: list[Step]
+    inherited_lack: Unmet | None
+    earlier: Earlier
+    # False for a commit that has nothing to do with any record.
+    deserves_receipt: bool
+
+    def covers_every_path(self, target: Target) -> bool:
+        """Whether each path that the commit changes has an origin."""
+        return self.covered.origins.keys() >= target.diff.keys()
+
+    def is_whole(self, target: Target) -> bool:
+        """Whether a receipt made from this would hold."""
+        return self.covers_every_path(target) and not self.lacking and not self.inherited_lack
 
 
-class Accountant:
-    def __init__(self, known: Sources, foreign: Foreign, stopped: list[Source], tips: Sequence[str]) -> None:
-        self._known, self._foreign, self._stopped, self._tips = known, foreign, stopped, tips
-        self._clone = known.clone
+def of(
+    records: Records, book: Book, session: Session | None, made: Made, target: Target, tips: Sequence[str]
+) -> Account:
+    """`session` is the one that was open when the commit was made. `tips` lead to the commits made since."""
+    clone = records.clone
+    patches, is_frozen = _stopped_patches(records, session, made, target)
+    if is_frozen:
+        # The user asked for exactly this patch, so a session that is always on does not answer for a difference.
+        session = None
+    made_from = _sources(records, made, target, patches, session is not None)
+    if made.is_copy and not made_from:
+        session = None
+    before = earlier.of(clone, book, session.start, target, made_from) if session else Earlier({}, [])
+    covered = cover.cover(clone, target, made_from, before.origins if session else None, made.by_git_alone)
 
-    def account(self, target: Target, occasion: Occasion, merging: str | None = None) -> Account:
-        known, foreign, session = self._known, self._foreign, occasion.session
-        if session:
-            self._clone.objects.borrow(session.objects)
-        tips = [*occasion.rewrote, *occasion.resets, *foreign.abandoned, *foreign.branches]
-        others = [c for c in foreign.touching(target, tips, [merging]) if c not in occasion.later]
-        twins = foreign.twins(target.commit, others)
-        recorded = {
-            c: source for c in dict.fromkeys(twins + others) if (source := known.of_commit(c, target))
-        }
-        stopped = [s for s in reversed(self._stopped) if s.stopped and not s.stopped.merging]
-        earlier = (
-            [pre_existing(session.start.snapshot.changes), *known.stashed(session)]
-            if session and occasion.edited
-            else []
+    lacking: list[Step] = []
+    if session is None and not made.by_git_alone:
+        lacking = cover.lacking(clone, target, made_from, covered, [])
+        if lacking and target.commit:
+            later = [
+                c
+                for c in clone.history.between(tips, [target.commit])
+                if clone.history.contains(c, target.commit)
+            ]
+            lacking = cover.lacking(
+                clone, target, made_from, covered, list(map(clone.objects.tree_of, later))
+            )
+    admitted = (receipt.patch.unmet for source in made_from for receipt in source.receipts if not patches)
+    is_rewrite = any(source.receipts and source.commit in made.sources for source in made_from)
+    is_empty_work = session is not None and not target.diff
+    deserves = bool(covered.origins) or is_frozen or is_rewrite or is_empty_work
+    return Account(made_from, covered, lacking, next(filter(None, admitted), None), before, deserves)
+
+
+def _sources(
+    records: Records, made: Made, target: Target, patches: list[Source], is_watched: bool
+) -> list[Source]:
+    """The fewest sources that explain the commit: those that git named, then those left behind, then any by content."""
+    clone = records.clone
+
+    def of_commits(commits: Sequence[str]) -> list[Source]:
+        found = [sources.of_commit(records, commit) for commit in commits if clone.objects.is_commit(commit)]
+        return [*_unused(records, found, made, target, is_watched), *patches]
+
+    def explains(found: list[Source]) -> bool:
+        proved = cover.cover(clone, target, found, None, made.by_git_alone).origins
+        return bool(found) and proved.keys() >= target.diff.keys()
+
+    found = of_commits(made.sources)
+    if explains(found):
+        return found
+    if returning := sources.returning(clone, made.left_behind, target):
+        found = of_commits(list(dict.fromkeys([*made.sources, *returning])))
+        if explains(found):
+            return found
+    # The verifier's search also follows merges and renames, which matters when no session answers for the rest.
+    is_stuck = not is_watched and not patches and any(source.receipts for source in found)
+    if (made.is_unreported or is_stuck) and (by_content := sources.by_content(records, target, not is_stuck)):
+        return [by_content]
+    return found
+
+
+def _unused(
+    records: Records, found: list[Source], made: Made, target: Target, is_watched: bool
+) -> list[Source]:
+    """Without a record that has landed once: after a revert, the same change is new work."""
+    history = records.clone.history
+    if not made.is_copy:
+        return found
+    unused = [
+        source for source in found if not (source.receipts and history.contains(target.parent, source.commit))
+    ]
+    if is_watched:
+        # An empty source stands in, to show that the original is known.
+        return unused if len(unused) == len(found) else [*unused, Source(())]
+    receipts = [receipt for source in unused for receipt in source.receipts]
+    return [] if receipts and records.has_landed(receipts, _net_changes(unused), target) else unused
+
+
+def _net_changes(found: Sequence[Source]) -> dict[str, Change]:
+    steps = cover.by_path(found)
+    return {path: Change(path, each[0].old, each[-1].new, "session", 0) for path, each in steps.items()}
+
+
+def _stopped_patches(
+    records: Records, session: Session | None, made: Made, target: Target
+) -> tuple[list[Source], bool]:
+    """The stopped patches that the commit has work from, and whether it overlaps one that the user froze."""
+    repo = records.clone.repo
+    found, is_frozen = [], False
+    # A stash can take a patch to another worktree, where it matters if no session is open.
+    for patch in stopped.here(repo) if session else stopped.pending(repo):
+        if patch.merging or {*(step.path for step in patch.steps), *_held(patch, target)}.isdisjoint(
+            target.diff
+        ):
+            continue
+        source = sources.of_stopped(records, patch)
+        source = source._replace(steps=(*source.steps, *_unread_steps(records, patch, target)))
+        required = {step.path: (step.old, step.new) for step in _whole_steps(source) if step.required}
+        is_taken = any(sources.paths_taken(records.clone, required, target)) or len(source.steps) > len(
+            patch.steps
         )
-        heir = Heir(known, target, self._tips)
-        # An empty commit resembles every other, so only its own original can speak for it.
-        usable = list(recorded.values()) if target.diff else [recorded[c] for c in twins if c in recorded]
-        found = heir.inherit(stopped + usable + earlier)
-        plain = occasion.edited and (occasion.entry is None or occasion.entry.move == "commit")
-        if not found.complete(target) and not plain:
-            found = heir.by_search() or found
-        if session and occasion.edited:
-            found.unmet.clear()
-            suspects = self._suspects(target, occasion, others, twins)
-            if suspects:
-                Credit(known, session, target).extend(found, suspects, stopped + earlier)
-        rewritten = occasion.entry is not None and occasion.entry.move in (
-            "amend",
-            "rebase",
-            "cherry-pick",
-            "pull",
-        )
-        amended = [
-            c
-            for c in recorded
-            if occasion.entry and occasion.entry.move == "amend" and c == occasion.entry.before
-        ]
-        originals = [recorded[c] for c in (amended or twins)[:1] if c in recorded and rewritten]
-        return Account(found, [s for s in stopped if self._follows(s, target, occasion)][:1] or originals)
+        # A session that the user started afterwards goes on from the patch.
+        may_freeze = (session is None or session.tally.automatic) and not made.by_git_alone
+        is_next = may_freeze and stopped.is_awaited(repo, patch) and made.at >= int(patch.at)
+        overlaps = not (required.keys() if made.sources else patch.unsettled).isdisjoint(target.diff)
+        if is_taken or (is_next and overlaps):
+            found.append(source)
+            is_frozen |= may_freeze and overlaps
+    return found, is_frozen
 
-    def _suspects(
-        self, target: Target, occasion: Occasion, others: list[str], twins: list[str]
-    ) -> Suspects | None:
-        """None if git was replaying a commit that cannot be found, so that nothing is known to be new."""
-        history, entry = self._clone.history, occasion.entry
-        replayed = entry is not None and (entry.move == "cherry-pick" or entry.action.endswith("(continue)"))
 
-        def under(tips: Sequence[str]) -> list[str]:
-            return [commit for commit in others if any(history.contains(tip, commit) for tip in tips)]
+def _whole_steps(source: Source) -> list[Step]:
+    return [steps[-1] for steps in cover.by_path([source]).values()]
 
-        rewritten = under(occasion.rewrote) + (twins if replayed else [])
-        if replayed and not rewritten:
-            return None
-        tips = self._foreign.branches
-        if occasion.session and occasion.session.start.snapshot.changes:
-            # A reset just before the session leaves a commit's files looking merely dirty.
-            tips = tips + [line[:40] for line in occasion.session.start.place[1:2]]
-        live = set(self._foreign.touching(target, tips)) if others else set()
-        # After its commit was made, a squash or a rebase of it is its echo, not its source.
-        made = self._clone.objects.commit(target.commit).time if target.commit else float("inf")
-        elsewhere = [c for c in others if c in live and self._clone.objects.commit(c).time <= made]
-        return Suspects(rewritten, under(occasion.resets), elsewhere)
 
-    def _follows(self, source: Source, target: Target, occasion: Occasion) -> bool:
-        stopped, entry = source.stopped, occasion.entry
-        if not (stopped and entry and entry.from_worktree and stopped.name in occasion.after):
-            return False
-        paths = (
-            {step.path for step in stopped.steps if step.required}
-            if entry.move == "amend"
-            else stopped.unsettled
-        )
-        return not paths.isdisjoint(target.diff)
+def _held(patch: Stopped, target: Target) -> list[str]:
+    """The commit's new files that were too large for `stop` to read."""
+    return [
+        path
+        for path, (old, _) in target.diff.items()
+        if not old and any(item.holds(path) for item in patch.skipped)
+    ]
+
+
+def _unread_steps(records: Records, patch: Stopped, target: Target) -> Iterator[Step]:
+    """Such a file belongs to the patch if it has not been touched since."""
+    for path in _held(patch, target):
+        if is_untouched_since(records.clone.repo, path, patch.at):
+            is_earlier = is_untouched_since(records.clone.repo, path, patch.began)
+            yield Step(path, *target.diff[path], "pre-existing" if is_earlier else "session", False)

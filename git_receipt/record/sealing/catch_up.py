@@ -1,160 +1,168 @@
-"""The one function that every trigger calls. It works from the reflog and from content, not from hooks."""
+"""What every trigger calls: finds the commits that are new since the last look, and seals each."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from git_receipt.errors import BadEvidence, MissingObject, PastLimit
+from git_receipt.evidence import canonical
 from git_receipt.evidence.events import GitTransition
-from git_receipt.git.reflog import Entry
+from git_receipt.git import made_from, stashes
+from git_receipt.git.reflog import Entry, Reflog, place_of
 from git_receipt.match.clone import Clone
-from git_receipt.record import damage, progress
-from git_receipt.record.lock import writing
-from git_receipt.record.progress import Progress
-from git_receipt.record.sealing.occasion import Occasion
+from git_receipt.record import always_on, damage, progress
+from git_receipt.record.progress import Made, Progress, Undone
+from git_receipt.record.sealing import find, links
 from git_receipt.record.sealing.sealer import Sealer
 from git_receipt.record.session import Session, note_failure
-from git_receipt.record.stopped import worktree_name
+from git_receipt.store.withheld import Batch
 
-_UNEXAMINED = 300
+# Of examined tips, and of unfinished commits. An older tip is looked at again; an older commit waits for `attach`.
 _REMEMBERED = 32
+# How far back a pushed branch's own reflog is read, for a rewrite that a tool made while HEAD was elsewhere.
+_BRANCH_MOVES = 8
 
 
-@contextmanager
-def sealing(
-    clone: Clone, tips: Sequence[str] = (), pushed: Sequence[str] = (), again: Sequence[str] = ()
-) -> Iterator[Sealer]:
-    """Seals what is new under HEAD and `tips`, and `again` anew, then lends the sealer under the lock."""
-    with writing(clone.repo):
-        clone.refresh()
-        sealer = Sealer(clone, tips, pushed)
-        _catch_up(sealer, again)
-        yield sealer
-        sealer.finish()
+class Trigger(NamedTuple):
+    """What the command or hook that asks for sealing knows."""
+
+    # Commits to look under, besides HEAD, and the local refs that name them.
+    tips: Sequence[str] = ()
+    refs: Sequence[str] = ()
+    # Commits to try once more.
+    again: Sequence[str] = ()
+    # From the post-rewrite hook: for each new commit, those that it replaces.
+    rewritten: Mapping[str, Sequence[str]] | None = None
 
 
-def _catch_up(sealer: Sealer, again: Sequence[str]) -> None:
-    repo, history = sealer.repo, sealer.clone.history
-    known = progress.load(repo)
-    before = known or Progress(())
-    session = Session.current(repo)
-    entries = sealer.reflog.since(before.place) if known else sealer.reflog.entries[::-1]
-    made = list(_occasions(sealer, entries, session))
-    unlogged, passed_over = _unlogged(
-        sealer, before, {entry.commit for entry in entries if entry.made_commit}, session
+class News(NamedTuple):
+    """What has happened in a worktree since the last look."""
+
+    made: list[Made]
+    # HEAD's moves while the open session ran.
+    moves: Sequence[Entry]
+    progress: Progress
+
+
+def news(clone: Clone, session: Session | None, tips: Sequence[str], trigger: Trigger) -> News:
+    """The commits made here that sealing has not met, parents first. It changes nothing."""
+    repo, reflog = clone.repo, Reflog(clone.repo)
+    saved = progress.load(repo)
+    before = saved or Progress(())
+    unread = reflog.since(before.place)
+    entries = find.finished(clone, unread)
+    watched = max(0, _watched(reflog, unread, session, saved is not None) - (len(unread) - len(entries)))
+    path = progress.made_from_path(repo)
+    note = made_from.parse(path.read_text(errors="replace")) if path.exists() else None
+    made, undone = find.logged(
+        clone, find.Reports(entries, watched, trigger.rewritten or {}, note), before.undone
     )
-    unlogged |= {commit: Occasion() for commit in again if commit not in unlogged}
-    unfinished = []
 
-    def seal(commit: str, occasion: Occasion) -> None:
-        try:
-            if _seal(sealer, commit, occasion):
-                unfinished.append(commit)
-        except (MissingObject, BadEvidence, PastLimit) as error:
-            # Trying again would fail again, and hold up every later commit.
-            sealer.refused.append(f"cannot seal {commit[:7]}: {error}")
-            note_failure(repo, sealer.refused[-1])
+    is_rebasing = len(entries) < len(unread)
+    tips = list(trigger.tips) if is_rebasing else tips
+    known = {*before.examined, *(entry.commit for entry in unread if entry.made_commit)}
+    roots = [parent for item in made for parent in clone.objects.commit(item.commit).parents]
+    if not known.issuperset([*tips, *roots]) and (session or clone.store.roots):
+        moved = (
+            Reflog(repo, ref, _BRANCH_MOVES).entries[1:] for ref in trigger.refs if ref.startswith("refs/")
+        )
+        left = [*(item.tip for item in undone), *(entry.commit for entries in moved for entry in entries)]
+        others = find.unlogged(clone, tips, before.examined, session.start if session else None, left)
+        others = [item for item in others if item.commit not in known]
+        if others and not always_on.is_on(repo):
+            elsewhere = find.made_in_any_worktree(clone)
+            others = [item for item in others if item.commit not in elsewhere]
+        made = find.merged_in_order(clone, made, others)
 
-    for commit in before.unfinished if made or unlogged else ():
-        if any(history.contains(tip, commit) for tip in sealer.tips):
-            seal(commit, Occasion())
-    for occasion in made:
-        entry = occasion.entry
-        assert entry is not None
-        if occasion.session:
-            detail = occasion.session.withheld.keep(
-                "transition", {"from": entry.before, "to": entry.commit, "reflog": entry.message}
-            )
-            occasion.session.journal.add(GitTransition(entry.move, detail.sha256), "git")
-        if entry.made_commit and sealer.clone.objects.is_commit(entry.commit):
-            for commit in [
-                commit
-                for commit in unlogged
-                if history.contains(entry.commit, commit) and commit != entry.commit
-            ]:
-                seal(commit, unlogged.pop(commit))
-            seal(entry.commit, occasion)
-    for commit, occasion in unlogged.items():
-        seal(commit, occasion)
-    examined = tuple(dict.fromkeys([*([] if passed_over else sealer.tips), *before.examined]))[:_REMEMBERED]
-    waiting = tuple(dict.fromkeys([*unfinished, *(c for c in before.unfinished if not sealer.covered(c))]))[
-        :_REMEMBERED
+    place = place_of(reflog.entries[len(unread) - len(entries) :]) if entries else before.place
+    examined = tuple(dict.fromkeys([*tips, *before.examined]))[:_REMEMBERED]
+    after = Progress(place, examined, before.unfinished, before.reports, tuple(undone))
+    return News(made, entries[len(entries) - watched :], after)
+
+
+def _watched(reflog: Reflog, unread: Sequence[Entry], session: Session | None, has_looked: bool) -> int:
+    """How many of these entries, the last ones, came while a session was open."""
+    if session is None:
+        return 0
+    if session.start.place:
+        return min(len(unread), len(reflog.since(session.start.place)))
+    # The recording is older than the session. With no earlier look to go by, only times tell what came after it began.
+    return len(unread) if has_looked else sum(entry.time >= int(session.start.began) for entry in unread)
+
+
+def catch_up(sealer: Sealer, trigger: Trigger) -> None:
+    """Seals what is new. A commit that is refused costs only its own receipt. The caller holds the lock."""
+    clone, repo = sealer.clone, sealer.repo
+    session = Session.current(repo)
+    made, moves, after = news(clone, session, sealer.tips, trigger)
+    if session:
+        _note_moves(session, moves)
+
+    reports = {item.commit: item for item in after.reports}
+    waiting = [
+        commit
+        for commit in after.unfinished
+        if any(clone.history.contains(tip, commit) for tip in sealer.tips)
     ]
-    after = Progress(sealer.reflog.place, examined, waiting)
-    if after != known:
+    retried = [reports.get(commit, Made(commit)) for commit in waiting] if made or trigger.tips else []
+    new = {item.commit for item in made}
+    bases = {clone.objects.commit(commit).parent for commit in new} - new
+    linked = [
+        link
+        for tip in {*bases, *trigger.tips} - new
+        for link in links.under(sealer.records, sealer.lineage, tip)
+    ]
+    again = [find.again(reports.get(commit), commit) for commit in trigger.again if commit not in new]
+
+    unfinished = {commit: reports.get(commit, Made(commit)) for commit in after.unfinished}
+    for item in (*linked, *retried, *made, *again):
+        unfinished.pop(item.commit, None)
+        if _seal(sealer, item):
+            unfinished[item.commit] = item
+    sealer.finish()
+
+    kept = tuple(unfinished.values())[-_REMEMBERED:]
+    undone = _still_undone(clone, after.undone) if made else after.undone
+    after = Progress(after.place, after.examined, tuple(item.commit for item in kept), kept, undone)
+    if after != progress.load(repo):
         progress.save(repo, after)
+    if made:
+        progress.made_from_path(repo).unlink(missing_ok=True)
 
 
-def _seal(sealer: Sealer, commit: str, occasion: Occasion) -> bool:
-    session = occasion.session and Session.current(sealer.repo)
+def _seal(sealer: Sealer, made: Made) -> bool:
     try:
-        return sealer.seal(commit, occasion._replace(session=session))
-    except BadEvidence:
-        if session is None:
-            raise
-        return sealer.seal(commit, occasion._replace(session=damage.renew(session)))
+        try:
+            return sealer.seal(made)
+        except BadEvidence:
+            # The label book has been set aside, or else the session's chain is damaged.
+            damage.mend(sealer.repo, suspect_chain=True)
+            return sealer.seal(made)
+    except (MissingObject, BadEvidence, PastLimit) as error:
+        # Trying again would fail again, and hold up every later commit.
+        sealer.refused.append(f"cannot seal {made.commit[:7]}: {error}")
+        note_failure(sealer.repo, sealer.refused[-1])
+        return False
 
 
-def _occasions(sealer: Sealer, entries: list[Entry], session: Session | None) -> Iterator[Occasion]:
-    reflog = sealer.reflog
-    moves = reflog.since(session.start.place) if session and entries else []
-    here = [
-        s.stopped for s in sealer.stopped if s.stopped and s.stopped.worktree == worktree_name(sealer.repo)
+def _note_moves(session: Session, moves: Sequence[Entry]) -> None:
+    withheld = Batch(session.withheld)
+    details = [
+        withheld.keep({"from": move.before, "to": move.commit, "reflog": move.message}) for move in moves
     ]
-    ages = {stopped.name: len(reflog.since(stopped.place)) for stopped in here} if entries else {}
-    for position, entry in enumerate(entries):
-        age = len(entries) - position
-        inside = age <= len(moves)
-        yield Occasion(
-            entry,
-            session if inside else None,
-            moves[: len(moves) - age] if inside else entries[:position],
-            frozenset(later.commit for later in entries[position + 1 :] if later.made_commit)
-            - {entry.commit},
-            frozenset(name for name, since in ages.items() if age <= since),
-        )
+    withheld.save()
+    if moves:
+        payloads = (GitTransition(move.move, detail) for move, detail in zip(moves, details, strict=True))
+        session.journal.extend(("git", payload, canonical.timestamp()) for payload in payloads)
 
 
-def _unlogged(
-    sealer: Sealer, before: Progress, logged: set[str], session: Session | None
-) -> tuple[dict[str, Occasion], bool]:
-    """New commits that HEAD's reflog does not show being made: by `commit-tree`, elsewhere, or fetched.
-
-    Also whether fetched ones were passed over, which work on top of them would make worth a look.
-    """
-    clone, history = sealer.clone, sealer.clone.history
-    seen = {*before.examined, *logged}
-    tips = [tip for tip in sealer.tips if tip not in before.examined]
-    if (
-        all(
-            tip in logged and all(parent in seen for parent in clone.objects.commit(tip).parents)
-            for tip in tips
-        )
-        and len(logged) <= 1
-    ):
-        return {}, False
-    if not (session or sealer.stopped or clone.store.roots):
-        return {}, False
-    new = history.between(tips, [*before.examined, sealer.lineage.default], f"-n{_UNEXAMINED}")
-    new = [commit for commit in new if commit not in logged and not clone.store.about(commit, "change")]
-    local = set(history.between(tips, [], f"-n{_UNEXAMINED}", "--not", "--remotes")) if new else set()
-    me = f"<{clone.repo.email}>".encode(errors="replace")
-    found = {}
-    for commit in new:
-        parsed = clone.objects.commit(commit)
-        if commit in local:
-            found[commit] = Occasion()
-        elif (
-            len(parsed.parents) > 1
-            or me in parsed.committer
-            or any(history.contains(mine, commit) for mine in local | logged)
-        ):
-            # Under new work a branch's chain needs every link, even one that a forge rebased.
-            found[commit] = Occasion(fetched=True)
-    if (
-        session
-        and not sealer.reflog.entries
-        and sealer.head != session.start.snapshot.head
-        and "no-reflog" not in session.tally.gaps
-    ):
-        session.gap("no-reflog", len(new), sealer.head)
-    return found, len(found) < len(new)
+def _still_undone(clone: Clone, undone: Sequence[Undone]) -> tuple[Undone, ...]:
+    """Those whose files are still dirty, or were stashed since, so that a later commit may have their work."""
+    kept = []
+    head = clone.repo.resolve("HEAD") if undone else None
+    for item in dict.fromkeys(undone):
+        if clone.objects.is_commit(item.tip) and clone.repo.top:
+            base = clone.objects.tree_of(clone.history.merge_base(item.tip, head))
+            paths = clone.trees.diff(base, clone.objects.tree_of(item.tip)).keys()
+            if stashes.dirty_paths(clone.repo, paths) or paths & stashes.stashed_paths(clone.trees, item.at):
+                kept.append(item)
+    return tuple(kept)

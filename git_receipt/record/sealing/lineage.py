@@ -3,17 +3,21 @@
 from functools import cached_property
 
 from git_receipt.evidence.manifest import Kind
-from git_receipt.match.clone import Clone
 from git_receipt.policy import branch
+from git_receipt.record.sealing.records import Records
 from git_receipt.store import files
 
+# Past this many commits in a row with no receipt, a squash names the paths from before them as unrecorded too.
 _UNRECORDED = 100
 
 
 class Lineage:
-    def __init__(self, clone: Clone) -> None:
-        self._clone = clone
-        self.head = clone.repo.resolve("HEAD")
+    """Answers for one trigger, during which no ref of the user's moves."""
+
+    def __init__(self, records: Records) -> None:
+        self._clone, self._records = records.clone, records
+        self.head = self._clone.repo.resolve("HEAD")
+        self._root: tuple[str, str] | None = None
 
     @cached_property
     def default(self) -> str | None:
@@ -22,6 +26,7 @@ class Lineage:
         return found.tip if found else None
 
     def fork(self, base: str | None) -> str | None:
+        """Where `base` left the default branch."""
         repo = self._clone.repo
         return self._clone.history.merge_base(
             base, self.default or (None if repo.remotes else self._local_default)
@@ -37,7 +42,7 @@ class Lineage:
         for _ in range(_UNRECORDED):
             if commit is None or commit == fork or not objects.has(commit):
                 break
-            if self._clone.store.about(commit, "change", kind):
+            if self._records.about(commit, "change", kind):
                 return commit
             commit = objects.commit(commit).parent
         return None
@@ -48,10 +53,11 @@ class Lineage:
         if commit is None or repo.shallow:
             return None
         path = files.state_dir(repo) / "root.json"
-        seen, root = files.load(path, tuple[str, str]) or ("", "")
+        seen, root = self._root or files.load(path, tuple[str, str]) or ("", "")
         if seen not in (commit, self._clone.objects.commit(commit).parent):
             # A line that joins the history of `seen` has no root of its own to find.
             found = self._clone.history.between([commit], [seen], "--first-parent", "--max-parents=0")
             root = found[0] if found else root
-        files.save(path, (commit, root))
+        self._root = (commit, root)
+        files.save(path, self._root, sync=False)
         return root

@@ -1,85 +1,60 @@
-"""The receipts of a merge, which let file versions be followed across it after a squash."""
+"""The receipt of a merge, which lets a branch's file versions be followed across it after a squash."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 from git_receipt.evidence.manifest import Kind
 from git_receipt.evidence.patch import Edit, Merge, Origin, Patch, Resolution
+from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
 from git_receipt.match.merges import resolved_by_hand
-from git_receipt.record.sealing import draft
+from git_receipt.record.sealing import write
 from git_receipt.record.sealing.lineage import Lineage
-from git_receipt.record.sealing.occasion import Occasion
-from git_receipt.record.sealing.sources import Source, Sources
-from git_receipt.verifier.layers.patch import resolutions
+from git_receipt.record.sealing.sources import Source
 
 
-class View(NamedTuple):
-    target: Target
-    patch: Patch
-    used: list[Source]
+def own_side(lineage: Lineage, parents: Sequence[str]) -> str:
+    """The parent that is the branch's own: the first, unless only that one is on the default branch."""
+    first, second = (lineage.fork(parent) == parent for parent in parents[:2])
+    return parents[1] if first and not second else parents[0]
 
 
-class Merges:
-    def __init__(self, known: Sources, lineage: Lineage, stopped: list[Source]) -> None:
-        self._known, self._lineage, self._stopped = known, lineage, stopped
-        self._clone = known.clone
+def resolved(
+    clone: Clone, commit: str, sources: Sequence[Source], otherwise: Origin | None
+) -> dict[str, Origin | None]:
+    """The origin of each path that differs from the automatic merge. `otherwise` is for those that no source has."""
+    tree, trees = clone.objects.tree_of(commit), clone.trees
+    first_parent = clone.objects.tree_of(clone.objects.commit(commit).parent)
+    origins = {}
+    for path in resolved_by_hand(clone, commit):
+        version = trees.file(tree, path)
+        origins[path] = otherwise
+        for source in sources:
+            steps = [step for step in source.steps if step.path == path]
+            if source.stopped and (steps[-1].new if steps else trees.file(first_parent, path)) == version:
+                origins[path] = steps[-1].origin if steps else "session"
+            # An amended merge keeps the standing of each path that the amendment left alone.
+            elif (
+                source.commit and steps and trees.file(clone.objects.tree_of(source.commit), path) == version
+            ):
+                origins[path] = steps[-1].origin
+    return origins
 
-    def views(
-        self, commit: str, occasion: Occasion, unseen: Origin | None = None, kind: Kind = "change"
-    ) -> Iterator[View]:
-        """One for each parent that is a recorded branch. `unseen` is the origin of what nobody recorded."""
-        clone, lineage = self._clone, self._lineage
-        parents = clone.objects.commit(commit).parents
-        sides = {other: lineage.previous(other, lineage.fork(other), kind) for other in parents}
-        branches = [other for other in parents if sides[other]] if len(parents) == 2 else []
-        if not (branches or occasion.edited or unseen or self._stopped):
-            return
-        resolved, used = self._resolved(commit, occasion, unseen)
-        if not branches and any(resolved.values()):
-            branches = [parents[0]]
-        base = clone.objects.tree_of(clone.history.merge_base(*parents[:2]))
-        for other in branches:
-            onto = parents[1] if other == parents[0] else parents[0]
-            target = Target.above(clone.trees, onto, clone.objects.tree_of(commit))._replace(commit=commit)
-            brings = clone.trees.diff(base, clone.objects.tree_of(other))
-            # An octopus brings more than one branch, so no chain can cross it.
-            unproved = dict.fromkeys(target.diff if len(parents) > 2 else ())
-            merge = Merge(
-                other,
-                sides[other],
-                tuple(Edit(path, *pair) for path, pair in brings.items()),
-                tuple(Resolution(path, origin) for path, origin in sorted((unproved | resolved).items())),
-            )
-            changes = draft.changes(clone, target, dict.fromkeys(target.diff, "merged"))
-            yield View(target, Patch(changes, merge=merge), used)
 
-    def _resolved(
-        self, commit: str, occasion: Occasion, unseen: Origin | None
-    ) -> tuple[dict[str, Origin | None], list[Source]]:
-        clone = self._clone
-        parsed = clone.objects.commit(commit)
-        dirty = occasion.session.start.snapshot.changes if occasion.session else {}
-        # An amended merge keeps the standing of each path that the amendment left alone.
-        replaced = [
-            c for c in (commit, *occasion.rewrote) if clone.objects.commit(c).parents == parsed.parents
-        ]
-        earlier = {c: [r for r in clone.store.about(c, "change") if self._known.trusted(r)] for c in replaced}
-        stopped = [s for s in self._stopped if s.stopped and s.stopped.merging in parsed.parents]
-        resolved: dict[str, Origin | None] = {}
-        for path in resolved_by_hand(clone, commit):
-            version = clone.trees.file(parsed.tree, path)
-            same = [c for c in replaced if clone.trees.file(clone.objects.tree_of(c), path) == version]
-            origins = [resolutions(receipt).get(path) for c in same for receipt in earlier[c]]
-            for source in stopped:
-                steps = [step for step in source.steps if step.path == path]
-                kept = clone.trees.file(clone.objects.tree_of(parsed.parent), path)
-                if (steps[-1].new if steps else kept) == version:
-                    origins.append(steps[-1].origin if steps else "session")
-            if occasion.edited and same == [commit]:
-                origins.append("pre-existing" if path in dirty and dirty[path][1] == version else "session")
-            resolved[path] = next(filter(None, origins), unseen)
-        inherited = [
-            self._known.of_receipt(receipt) for receipts in earlier.values() for receipt in receipts[:1]
-        ]
-        return resolved, stopped + inherited
+def patch_of(
+    clone: Clone, lineage: Lineage, commit: str, origins: Mapping[str, Origin | None], kind: Kind = "change"
+) -> tuple[Target, Patch]:
+    """The merge as a change on top of the parent that is not the branch's own."""
+    parents, objects = clone.objects.commit(commit).parents, clone.objects
+    own = own_side(lineage, parents)
+    onto = parents[1] if own == parents[0] else parents[0]
+    target = Target.above(clone.trees, onto, objects.tree_of(commit))._replace(commit=commit)
+    brings = clone.trees.diff(objects.tree_of(clone.history.merge_base(own, onto)), objects.tree_of(own))
+    # An octopus brings more than one branch, so no run can cross it.
+    unproved: dict[str, Origin | None] = dict.fromkeys(target.diff if len(parents) > 2 else ())
+    merge = Merge(
+        own,
+        lineage.previous(own, lineage.fork(own), kind),
+        tuple(Edit(path, *pair) for path, pair in brings.items()),
+        tuple(Resolution(path, origin) for path, origin in sorted({**unproved, **origins}.items())),
+    )
+    return target, Patch(write.changes(clone, target, dict.fromkeys(target.diff, "merged")), merge=merge)

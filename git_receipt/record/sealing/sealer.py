@@ -1,250 +1,229 @@
-"""Gives one commit its receipt. The caller holds the lock."""
+"""Gives one commit its receipt: covers it, attributes its lines, and writes. The caller holds the lock."""
 
-from collections.abc import Sequence
-from dataclasses import replace as replace_source
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
+from git_receipt.errors import PastLimit
 from git_receipt.evidence import limits
-from git_receipt.evidence.manifest import Kind
-from git_receipt.evidence.patch import Difference, Origin, Patch, Unmet, difference
-from git_receipt.evidence.receipt import Receipt, segments
+from git_receipt.evidence.patch import UNKNOWN, Patch, Version
+from git_receipt.evidence.receipt import Receipt
+from git_receipt.git import staged
 from git_receipt.git.objects import EMPTY_TREE
-from git_receipt.git.reflog import Reflog
 from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
-from git_receipt.record import disclose
-from git_receipt.record import stopped as stopped_patches
-from git_receipt.record.sealing import draft
-from git_receipt.record.sealing.account import Account, Accountant
-from git_receipt.record.sealing.attribution import FileHistory
+from git_receipt.record import always_on, stopped, turns
+from git_receipt.record.labels import book as label_book
+from git_receipt.record.labels import observe
+from git_receipt.record.labels.book import Book
+from git_receipt.record.labels.versions import AuthorOf
+from git_receipt.record.progress import Made
+from git_receipt.record.sealing import account, merges, share, sources, write
+from git_receipt.record.sealing.account import Account
+from git_receipt.record.sealing.attribute import attribute
 from git_receipt.record.sealing.evidence import Evidence
-from git_receipt.record.sealing.foreign import Foreign
 from git_receipt.record.sealing.lineage import Lineage
-from git_receipt.record.sealing.merges import Merges
-from git_receipt.record.sealing.occasion import Occasion
-from git_receipt.record.sealing.sources import Source, Sources
-from git_receipt.record.session import Session, staged_dir
-from git_receipt.record.stopped import Step
-from git_receipt.record.timeline import Timeline
-from git_receipt.store import backlog
-from git_receipt.store.withheld import Withheld
-from git_receipt.store.writer import Writer
-
-_GATE_TIPS = 4
+from git_receipt.record.sealing.records import Records
+from git_receipt.record.sealing.write import Batch
+from git_receipt.record.session import Session, worktree_dir
+from git_receipt.record.start import begin_aside
+from git_receipt.record.stopped import Stopped
 
 
 class Sealer:
-    def __init__(self, clone: Clone, tips: Sequence[str] = (), pushed: Sequence[str] = ()) -> None:
+    """Seals the commits of one trigger. `finish` stores what is left."""
+
+    def __init__(self, clone: Clone, tips: Sequence[str] = ()) -> None:
         self.clone, self.repo = clone, clone.repo
-        self.known = Sources(clone)
-        self.lineage = Lineage(clone)
-        self.reflog = Reflog(self.repo)
+        self.records = Records(clone)
+        self.lineage = Lineage(self.records)
+        self.batch = Batch(self.records, self.lineage)
         self.head = self.lineage.head
         self.tips = list(dict.fromkeys([*tips, *filter(None, [self.head])]))
-        self.stopped = [self.known.of_stopped(stopped) for stopped in stopped_patches.pending(self.repo)]
-        self._foreign = Foreign(clone, self.reflog, pushed)
-        self.accountant = Accountant(self.known, self._foreign, self.stopped, self.tips)
-        self.merges = Merges(self.known, self.lineage, self.stopped)
-        self.finished: list[Source] = []
-        self.sealed: list[Receipt] = []
+        # Why each commit that could not be sealed was refused.
         self.refused: list[str] = []
+        # Stopped patches that are wholly committed. Several commits of one batch may need the same one.
+        self.used_up: list[Stopped] = []
 
-    @cached_property
-    def _writer(self) -> Writer:
-        return Writer(self.clone.store)
+    @property
+    def sealed(self) -> list[Receipt]:
+        """The statements that it has made."""
+        return self.batch.made
 
-    def covered(self, commit: str) -> bool:
-        """Whether it has a trusted receipt that leaves nothing out."""
-        for receipt in self.clone.store.about(commit, "change"):
-            patch = receipt.patch
-            whole = (
-                all(r.origin for r in patch.merge.resolved)
-                if patch.merge
-                else len(patch.changes) == len(self.clone.trees.change(commit))
-            )
-            if whole and not patch.unmet and self.known.trusted(receipt):
-                return True
-        return False
-
-    def seal(self, commit: str, occasion: Occasion) -> bool:
-        """True if the commit holds part of a recorded patch, and a later one could complete it."""
-        parents, store = self.clone.objects.commit(commit).parents, self.clone.store
-        if not all(map(self.clone.objects.has, parents)) or self.covered(commit):
+    def seal(self, made: Made) -> bool:
+        """Returns whether a later commit, or receipts that are not fetched yet, could complete this commit's."""
+        parents = self.clone.objects.commit(made.commit).parents
+        if not all(map(self.clone.objects.has, parents)) or self.records.is_covered(made.commit):
             return False
-        if len(parents) > 1:
-            if not store.about(commit, "change"):
-                self.seal_merge(commit, occasion, None)
-            return False
-        target = Target.of(self.clone.trees, commit)
-        session = occasion.session
+        session = Session.current(self.repo) if made.is_watched else None
+        with label_book.opened(self.repo, session.recording if session else "") as book:
+            if session:
+                observe.baseline(self.clone, book, session)
+            if len(parents) > 1:
+                self._seal_merge(made, session, book)
+                return False
+            return self._seal_commit(made, session, book)
+
+    def _seal_commit(self, made: Made, session: Session | None, book: Book) -> bool:
+        target = Target.of(self.clone.trees, made.commit)
         if len(target.diff) > limits.PATCH_PATHS:
             if session:
-                session.gap("too-many-paths", len(target.diff), commit)
-            return False
-        if (
-            session
-            and session.tally.automatic
-            and not FileHistory(self.clone, session, target).changed_in_turn()
-        ):
-            # Nobody asked for this session, so it claims only commits that an agent had a hand in.
-            occasion = occasion._replace(session=None)
-        account = self.accountant.account(target, occasion)
-        found = account.found
-        explained = found.origins.keys() >= target.diff.keys()
-        if occasion.edited and (found.origins or not target.diff):
-            self.keep(
-                self.evidence(target, found.used, occasion.session),
-                self._patch(target, account),
-                occasion.session,
-            )
-            self._settle(target, found.used, passed=True)
-            return False
-        used = [source for source in found.used if source.receipt]
-        if found.complete(target) and used:
-            self.keep(self.evidence(target, used), self._patch(target, account))
-            self._settle(target, used, passed=True)
-            return False
-        related = account.meant or (used and (explained or any(source not in found.unmet for source in used)))
-        if related and not occasion.fetched and not occasion.edited and not store.about(commit, "change"):
-            sources = list(dict.fromkeys(used + account.meant))
-            evidence = self.evidence(target, sources)
-            patch = replace(
-                self._patch(target, account), unmet=self._unmet(evidence, self.lacking(target, account))
-            )
-            self.keep(evidence, patch)
-            self._settle(target, sources, passed=False)
-        return bool(related) and explained
-
-    def lacking(self, target: Target, account: Account) -> list[Step]:
-        """The recorded steps that the commit should hold and does not."""
-        found = account.found
-        steps = [step for steps in found.unmet.values() for step in steps]
-        for source in (source for source in account.meant if source not in found.used):
-            steps += [
-                s
-                for s in source.steps
-                if s.required
-                and s.path not in found.origins
-                and s.new != self.clone.trees.file(target.tree, s.path)
-            ]
-        return steps
-
-    def _patch(self, target: Target, account: Account) -> Patch:
-        # Leaving out recorded files took a signature, and a rewrite must not hide that.
-        dropped = sum(source.receipt.patch.dropped for source in account.found.used if source.receipt)
-        return Patch(draft.changes(self.clone, target, account.found.origins), dropped=dropped)
-
-    def _unmet(self, evidence: Evidence, steps: list[Step]) -> Unmet | None:
-        if not steps:
-            return None
-        target, file = evidence.target, self.clone.trees.file
-        expected = {step.path: step.new for step in steps}
-        public = {path for path in expected if file(target.tree, path) or file(target.parent_tree, path)}
-        private = sorted(expected.keys() - public)
-        detail = Withheld(self.repo, next(iter(evidence.parts))).keep("left-out", private)
-        evidence.artifacts[detail.sha256] = detail
-        how: dict[str, Difference] = {
-            path: difference(expected[path], file(target.tree, path)) for path in public
-        }
-        added, removed, modified = (
-            tuple(sorted(p for p in how if how[p] == kind)) for kind in ("added", "removed", "modified")
+                session.gap("too-many-paths", len(target.diff), made.commit)
+            raise PastLimit(f"it changes over {limits.PATCH_PATHS} paths")
+        found = account.of(self.records, book, session, made, target, self.tips)
+        is_whole = found.is_whole(target)
+        # A failing receipt is written once. Only a whole one replaces it.
+        if found.deserves_receipt and (is_whole or not self.records.about(made.commit, "change")):
+            evidence = Evidence(self.records, target)
+            patch = self.patch(evidence, found, session, book)
+            if made.replaces:
+                # After a reorder, the commit that was tested is not the one that this came from.
+                evidence.add_gates_of(made.replaces)
+            self.batch.add(evidence, replace(patch, unmet=write.unmet(evidence, found)))
+            book.drop_earlier(found.earlier.used_up)
+            self._note_commit(target, found, evidence, session)
+        return not is_whole and bool(
+            found.covered.unrecorded or (found.lacking and found.covers_every_path(target))
         )
-        return Unmet(added, removed, modified, len(private), detail.sha256)
 
-    def evidence(self, target: Target, used: Sequence[Source], session: Session | None = None) -> Evidence:
-        evidence = Evidence(self.known, target)
-        if session:
-            evidence.add_session(session, share=True)
-            evidence.watching = session
-        previous = self.lineage.previous(target.parent, None) if used else None
-        for source in used:
-            evidence.add_source(source, previous)
-        if any(source.receipt and source.receipt.commit for source in used):
-            # After a reorder, the commit that was tested is not the one that this came from.
-            for tip in self._foreign.abandoned[:_GATE_TIPS]:
-                if self.clone.objects.is_commit(tip) and not self.clone.history.contains(target.commit, tip):
-                    evidence.add_gates_of(tip)
-        return evidence
+    def patch(self, evidence: Evidence, found: Account, session: Session | None, book: Book) -> Patch:
+        """The attributed patch of a commit or of the worktree. It adds the sources and sessions to `evidence`."""
+        target, covered = evidence.target, found.covered
+        receipts = [receipt for source in found.sources for receipt in source.receipts]
+        patch = Patch(
+            write.changes(self.clone, target, covered.origins),
+            # Leaving out recorded files took a signature, and a rewrite must not hide that.
+            dropped=sum(receipt.patch.dropped for receipt in receipts),
+            unrecorded=tuple(sorted(covered.unrecorded)),
+        )
+        for source in found.sources:
+            evidence.add_source(source, self.lineage.previous(target.parent, None))
+        is_sessions = bool(covered.by_session) or not receipts
+        return self._attributed(evidence, patch, receipts, session, is_sessions, book)
 
-    def seal_merge(self, commit: str, occasion: Occasion, unseen: Origin | None) -> None:
-        session = occasion.session
-        for view in self.merges.views(commit, occasion, unseen):
+    def _attributed(
+        self,
+        evidence: Evidence,
+        patch: Patch,
+        receipts: Sequence[Receipt],
+        session: Session | None,
+        is_sessions: bool,
+        book: Book,
+    ) -> Patch:
+        target = evidence.target
+        # A commit that an observation has met was made before the turns that are running now.
+        is_new = session is not None and (target.commit is None or book.meet(target.commit))
+        running = list(turns.running(self.repo).values()) if is_new else []
+        author_of = _author_of(session, running) if session and is_sessions else lambda _: UNKNOWN
+        patch = attribute(
+            self.clone, book, patch, receipts, author_of, self._staged_in_turn(target) if running else {}
+        )
+        if session and (is_sessions or running or session.runs() or session.tally.marks):
+            evidence.add_shares(
+                session, share.of_work(self.clone, book, session, target, patch.authors, running)
+            )
+        return patch
+
+    def _staged_in_turn(self, target: Target) -> Mapping[str, Version | None]:
+        """The index as the pre-commit hook found it, if that was for this commit."""
+        path = worktree_dir(self.repo) / "staged-in-turn"
+        if not path.exists() or target.commit is None or target.commit != self.head:
+            return {}
+        listing = path.read_bytes().partition(b"\n")[2]
+        path.unlink()
+        return staged.parse(listing)
+
+    def _seal_merge(self, made: Made, session: Session | None, book: Book) -> None:
+        clone, commit = self.clone, made.commit
+        parents = clone.objects.commit(commit).parents
+        if self.records.about(commit, "change"):
+            return
+        frozen = [patch for patch in stopped.here(self.repo) if patch.merging in parents]
+        made_from = [sources.of_commit(self.records, source) for source in made.sources]
+        made_from += [sources.of_stopped(self.records, patch) for patch in frozen]
+        origins = merges.resolved(clone, commit, made_from, "session" if session and not frozen else None)
+        for path, (_, dirty) in book.earlier(path for path in origins if origins[path] == "session").items():
+            if dirty == clone.trees.file(clone.objects.tree_of(commit), path):
+                origins[path] = "pre-existing"
+        target, patch = merges.patch_of(clone, self.lineage, commit, origins)
+        assert patch.merge is not None
+        if not (session or patch.merge.previous or any(source.receipts for source in made_from)):
+            return
+
+        evidence = Evidence(self.records, target)
+        for source in made_from:
+            evidence.add_source(source, None)
+        # The lines that a merge brings keep the authors that they have in the branch's own receipts.
+        branch = clone.history.between([patch.merge.other], [target.parent])
+        receipts = [receipt for receipt in map(self.records.best, branch) if receipt]
+        patch = self._attributed(evidence, patch, receipts, session, True, book)
+        if not evidence.parts:
             # A merge made with no session open still needs a chain to stand on.
-            session = session or self.aside()
-            self.keep(self.evidence(view.target, view.used, session), view.patch, occasion.session)
-            self.finished += [source for source in view.used if source.stopped]
+            evidence.add_session(self.aside())
+        self.batch.add(evidence, patch)
+        self.used_up += frozen
+        self._note_commit(target, None, evidence, session)
+
+    def _note_commit(
+        self, target: Target, found: Account | None, evidence: Evidence, session: Session | None
+    ) -> None:
+        made_from = found.sources if found else []
+        for patch in (source.stopped for source in made_from if source.stopped):
+            touched = {step.path for step in patch.steps} & target.diff.keys()
+            patch = replace(patch, settled=patch.settled | touched)
+            stopped.save(self.repo, patch)
+            if found and found.is_whole(target) and not patch.unsettled:
+                self.used_up.append(patch)
+        self.batch.replaced += [source.commit for source in made_from if source.commit]
+        if session is None:
+            return
+        if session.id in evidence.parts:
+            session.update(commit=target.commit)
+        if evidence.pays_for_agent or session.tally.agent_commit in {
+            source.commit for source in made_from
+        } - {None}:
+            session.update(
+                agent_commit=target.commit, unclosed=bool(turns.running(self.repo)) or session.tally.unclosed
+            )
 
     def aside(self) -> Session:
         """A session for one statement, which no worktree has open."""
-        from git_receipt.record.start import begin
+        return begin_aside(self.repo, self.records.policy.capture)
 
-        return begin(self.repo, None, self.known.policy.capture)
-
-    def add_to(self, commit: str, session: Session, share: bool = False) -> bool:
-        """Signs the session's chain and gate runs for a commit that exists already, if they bear on it."""
+    def evidence_for(self, commit: str) -> Evidence:
+        """For a statement about a commit that exists already, even at the edge of a shallow clone."""
         parsed = self.clone.objects.commit(commit)
-        whole = all(map(self.clone.objects.has, parsed.parents))
-        target = (
-            Target.of(self.clone.trees, commit)
-            if whole
-            else Target(commit, parsed.parent, EMPTY_TREE, parsed.tree, {})
-        )
-        evidence = Evidence(self.known, target)
-        evidence.add_session(session, share)
+        if all(map(self.clone.objects.has, parsed.parents)):
+            return Evidence(self.records, Target.of(self.clone.trees, commit))
+        return Evidence(self.records, Target(commit, parsed.parent, EMPTY_TREE, parsed.tree, {}))
+
+    def add_gate_runs(self, commit: str, session: Session) -> bool:
+        """Signs the session's gate runs for a commit, if the last one bears on it."""
+        evidence = self.evidence_for(commit)
+        evidence.add_session(session)
         last = evidence.gates[-1] if evidence.gates else None
-        bears = share or (last is not None and (last.tested != "stale" or last.result.changed_tracked_files))
+        bears = last is not None and (last.tested != "stale" or last.result.changed_tracked_files)
         if bears:
-            self.keep(evidence, None, session if share else None)
+            self.batch.add(evidence, None)
         return bears
 
-    def keep(
-        self, evidence: Evidence, patch: Patch | None, session: Session | None = None, kind: Kind = "change"
-    ) -> None:
-        receipt = draft.sign(evidence, self.lineage, patch, kind).receipt
-        publish = any(part.baseline.capture.commands == "publish" for part in evidence.parts.values())
-        publish = publish and self.known.policy.capture.commands == "publish"
-        commands = disclose.documents(self.repo, [receipt], output=False) if publish else {}
-        self._writer.add([receipt], disclosed={receipt.commit or "": commands})
-        self.sealed.append(self.clone.store.receipt(receipt.raw))
-        if session and session.id in evidence.parts:
-            shared, in_turn = evidence.parts[session.id].session.count, bool(Timeline(session).turns())
-            session.update(
-                shared=shared, commit=receipt.commit, moments_sealed=session.tally.moments, unclosed=in_turn
-            )
-        for chain, owner in evidence.marks.items():
-            owner.update(marks=tuple(other for other in owner.tally.marks if other != chain))
-        staged = staged_dir(self.repo)
-        for entry in receipt.manifest.sessions:
-            for segment in segments(entry.events, receipt.read):
-                if not (staged / segment).exists():
-                    break
-                (staged / segment).unlink()
-
-    def _settle(self, target: Target, used: Sequence[Source], passed: bool) -> None:
-        # What was rewritten will not be pushed; if it is after all, the push finds it by its commit.
-        left = (s.receipt.commit for s in used if s.receipt and s.receipt.commit)
-        backlog.UNPUBLISHED.remove(
-            self.repo,
-            (
-                c
-                for c in left
-                if not any(self.clone.history.contains(t, c) for t in self._foreign.branches[:8])
-            ),
-        )
-        for position, source in enumerate(self.stopped):
-            if source in used and source.stopped:
-                touched = {step.path for step in source.steps} & target.diff.keys()
-                stopped = replace(source.stopped, settled=source.stopped.settled | touched)
-                stopped_patches.save(self.repo, stopped)
-                self.stopped[position] = replace_source(source, stopped=stopped)
-                if passed and (not stopped.unsettled or not touched):
-                    self.finished.append(source)
+    def add_events(self, commit: str, session: Session, shares: share.Shares) -> None:
+        """Signs for a commit the events that came after it, so that they are in some receipt."""
+        if self.clone.objects.is_commit(commit):
+            evidence = self.evidence_for(commit)
+            evidence.add_shares(session, shares)
+            self.batch.add(evidence, None)
 
     def finish(self) -> None:
-        """Last, since several commits of one batch may need the same stopped patch."""
-        while self.finished:
-            source = self.finished.pop()
-            if source.stopped:
-                stopped_patches.retire(self.repo, source.stopped)
+        """Stores the receipts, and only then drops the stopped patches that they hold."""
+        self.batch.store()
+        while self.used_up:
+            stopped.retire(self.repo, self.used_up.pop())
+
+
+def _author_of(session: Session, running: Sequence[turns.Turn]) -> AuthorOf:
+    tally = session.tally
+    if tally.lost_track or "no-hooks" in tally.gaps or not always_on.is_on(session.repo):
+        return lambda _: UNKNOWN
+    return partial(turns.author_of, running)

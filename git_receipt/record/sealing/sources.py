@@ -1,102 +1,144 @@
-"""Where a commit's content can have come from, other than an open session."""
+"""Sources: the commits and stopped patches that a commit was made from, each with its record if it has one."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from git_receipt.errors import BadEvidence, ReceiptError
-from git_receipt.evidence.patch import Change, Diff
+from git_receipt.evidence.patch import Diff, Origin, Pair
 from git_receipt.evidence.receipt import Receipt
-from git_receipt.git.objects import EMPTY_TREE
+from git_receipt.git import merge
+from git_receipt.git.objects import EMPTY_BLOB
 from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
-from git_receipt.match.matcher import Matcher
-from git_receipt.policy.model import Policy
-from git_receipt.policy.recording import for_recording, pinned_root
-from git_receipt.record.session import Session, read_staged
+from git_receipt.match.lines import text
+from git_receipt.match.merges import resolved_by_hand
+from git_receipt.record.labels.lines import normalise
+from git_receipt.record.sealing.records import Records
+from git_receipt.record.session import Session
 from git_receipt.record.stopped import Step, Stopped
-from git_receipt.search.finder import Finder
-from git_receipt.signing.check import signer_of
-from git_receipt.verifier.layers import baseline
-from git_receipt.verifier.layers.integrity import Integrity
+from git_receipt.verify.patch import resolutions
 
 
-@dataclass(frozen=True, eq=False)
-class Source:
+class Source(NamedTuple):
+    """What one commit or stopped patch changed. A step with no origin is a change that nobody recorded."""
+
     steps: tuple[Step, ...]
-    # None for what was dirty or stashed when the session began.
-    receipt: Receipt | None = None
+    receipts: tuple[Receipt, ...] = ()
+    commit: str | None = None
     stopped: Stopped | None = None
 
-    @property
-    def whole(self) -> dict[str, Change]:
-        return {change.path: change for change in self.receipt.patch.changes} if self.receipt else {}
+
+def of_commit(records: Records, commit: str) -> Source:
+    """A commit, with its own receipt, or else with those that it holds by content."""
+    clone = records.clone
+    parents = clone.objects.commit(commit).parents
+    own = records.best(commit)
+    if not all(map(clone.objects.has, parents)):
+        return Source((), (), commit)
+    if len(parents) > 1:
+        # A merge's only work of its own is what was resolved by hand. As steps, those change nothing.
+        resolved: Mapping[str, Origin | None] = dict.fromkeys(resolved_by_hand(clone, commit))
+        resolved = {**resolved, **(resolutions(own) if own else {})}
+        steps = tuple(Step(path, None, None, origin, False) for path, origin in resolved.items())
+        return Source(steps, (own,) if own else (), commit)
+    target = Target.of(clone.trees, commit)
+    if own:
+        return _with_origins(target, {change.path: change.origin for change in own.patch.changes}, (own,))
+    return by_content(records, target) or _with_origins(target, {}, ())
 
 
-def pre_existing(diff: Diff) -> Source:
-    return Source(tuple(Step(path, old, new, "pre-existing", False) for path, (old, new) in diff.items()))
+def by_content(records: Records, target: Target, only_likeliest: bool = True) -> Source | None:
+    """The receipts that hold exactly this change, as the verifier would find them."""
+    found = records.search(target, only_likeliest)
+    if found is None:
+        return None
+    receipts, matched = found
+    return _with_origins(target, {path: change.origin for path, change in matched.items()}, receipts)
 
 
-class Sources:
-    def __init__(self, clone: Clone) -> None:
-        self.clone = clone
-        self.finder = Finder(Matcher(clone, self.trusted, ("change",)))
-        self._integrity = Integrity()
-        self._sources: dict[Receipt, Source] = {}
+def _with_origins(target: Target, origins: Mapping[str, Origin], receipts: tuple[Receipt, ...]) -> Source:
+    steps = (
+        Step(path, *pair, origins.get(path), origins.get(path) != "pre-existing")
+        for path, pair in target.diff.items()
+    )
+    return Source(tuple(steps), receipts, target.commit)
 
-    @cached_property
-    def policy(self) -> Policy:
-        try:
-            return for_recording(self.clone.repo)
-        except ReceiptError:
-            # A typo in the policy must not cost a receipt. It trusts nobody meanwhile.
-            return Policy()
 
-    def read(self, sha256: str) -> bytes:
-        return read_staged(self.clone.repo, sha256) or self.clone.store.artifact(sha256)
+def of_stopped(records: Records, stopped: Stopped) -> Source:
+    """A patch that `stop` signed. Its files become readable."""
+    repo = records.clone.repo
+    for session in stopped.sessions:
+        records.clone.objects.borrow(Session(repo, session).objects)
+    return Source(stopped.steps, (stopped.receipt(repo, records.read),), None, stopped)
 
-    def trusted(self, receipt: Receipt) -> bool:
-        """Whether to build on it. The verifier asks again, of the signer that the new receipt names."""
-        if self.clone.store.sealed_here(receipt):
-            return True
-        try:
-            self._integrity.check(receipt)
-            who = self.signer(receipt)
-        except BadEvidence:
-            return False
-        return any(signer.who == who and signer.revoked is not True for signer in self.policy.signers)
 
-    def signer(self, receipt: Receipt) -> str:
-        return signer_of(receipt, lambda: pinned_root(self.clone.repo, self.policy)).who
+def returning(clone: Clone, tips: Iterable[str], target: Target) -> list[str]:
+    """The commits under these left-behind tips whose work the target has, oldest first."""
+    found: dict[str, None] = {}
+    for tip in filter(clone.objects.is_commit, dict.fromkeys(tips)):
+        base = clone.history.merge_base(tip, target.parent)
+        whole = clone.trees.diff(clone.objects.tree_of(base), clone.objects.tree_of(tip))
+        if clone.history.contains(tip, target.commit) or not (
+            paths := set(paths_taken(clone, whole, target))
+        ):
+            continue
+        commits = clone.history.between([tip], [target.parent])
+        # A squash has every commit, even those that undid each other.
+        if not whole.keys() <= paths:
+            commits = [commit for commit in commits if not paths.isdisjoint(clone.trees.change(commit))]
+        found |= dict.fromkeys(commits)
+    return list(found)
 
-    def usable(self, receipt: Receipt, target: Target) -> bool:
-        try:
-            if not self.clone.store.sealed_here(receipt):
-                baseline.check_repository(self.clone, (receipt,), target)
-        except (BadEvidence, ReceiptError):
-            return False
-        return self.trusted(receipt)
 
-    def of_receipt(self, receipt: Receipt) -> Source:
-        if receipt not in self._sources:
-            changes = () if receipt.patch.merge else receipt.patch.changes
-            steps = tuple(Step(c.path, c.old, c.new, c.origin, c.origin != "pre-existing") for c in changes)
-            self._sources[receipt] = Source(steps, receipt)
-        return self._sources[receipt]
+def paths_taken(clone: Clone, theirs: Diff, target: Target) -> Iterator[str]:
+    """The paths of `theirs` from which the target has at least a part of the change."""
+    for path in theirs.keys() & target.diff.keys():
+        if takes_from(clone, theirs[path], target.diff[path]):
+            yield path
+    # A file of theirs that the target lacks may have been given another name.
+    others = [pair for path, pair in target.diff.items() if path not in theirs and pair[1]]
+    gone = [
+        path
+        for path in theirs.keys() - target.diff.keys()
+        if others and is_gone(clone, path, theirs[path], target)
+    ]
+    if gone:
+        blobs, lines = {new.id for _, new in others if new} - {EMPTY_BLOB}, _lines_changed(clone, others)
+        for path in gone:
+            new = theirs[path][1]
+            if (new and new.id in blobs) or lines & _lines_changed(clone, [theirs[path]]):
+                yield path
 
-    def of_commit(self, commit: str, target: Target) -> Source | None:
-        receipt = next((r for r in self.finder.runs.at(commit) if self.usable(r, target)), None)
-        return self.of_receipt(receipt) if receipt else None
 
-    def of_stopped(self, stopped: Stopped) -> Source:
-        for session in stopped.sessions:
-            self.clone.objects.borrow(Session(self.clone.repo, session).objects)
-        return Source(stopped.steps, stopped.receipt(self.clone.repo, self.read), stopped)
+def is_gone(clone: Clone, path: str, pair: Pair, target: Target) -> bool:
+    """Whether a file that a source left in place is not in the target."""
+    return pair[1] is not None and clone.trees.file(target.tree, path) is None
 
-    def stashed(self, session: Session) -> list[Source]:
-        objects, trees = self.clone.objects, self.clone.trees
-        found = []
-        for stash in filter(objects.is_commit, session.start.stashes):
-            untracked = objects.commit(stash).parents[2:]
-            added = trees.diff(EMPTY_TREE, objects.tree_of(untracked[0])) if untracked else {}
-            found.append(pre_existing(trees.change(stash) | added))
-        return found
+
+def takes_from(clone: Clone, theirs: Pair, ours: Pair) -> bool:
+    """Whether our change to a file has some of theirs.
+
+    Git logs a reset in the same words whether it kept the files or threw them away, so only content can tell. A merge
+    decides where it can. Where the two changes touch, one line in common is enough: in doubt, the source counts.
+    """
+    contains = clone.replay.contains
+    if contains(*theirs, ours[0]):
+        return False
+    if contains(*theirs, ours[1]):
+        return True
+    if contains(theirs[1], theirs[0], ours[1]):
+        return False
+    return bool(_lines_changed(clone, [theirs]) & _lines_changed(clone, [ours]))
+
+
+def _lines_changed(clone: Clone, pairs: Sequence[Pair]) -> set[bytes]:
+    """The lines that these changes add, and those that they only delete. Bare punctuation says nothing."""
+    found: set[bytes] = set()
+    for old, new in pairs:
+        before, after = text(clone.objects, old), text(clone.objects, new)
+        if before is None or after is None:
+            continue
+        old_lines, new_lines = normalise(before), normalise(after)
+        for hunk in merge.hunks(before, after):
+            added = [b"+" + new_lines[number] for number in hunk.new]
+            found.update(added or (b"-" + old_lines[number] for number in hunk.old))
+    return {line for line in found if line.strip(b'+-{}()[]"#/*=')}
