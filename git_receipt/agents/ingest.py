@@ -1,21 +1,26 @@
-"""Empties the spool into the open session, and opens an automatic one when a turn begins."""
+"""Empties the spool into the open session, and keeps track of which turns are running."""
 
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from git_receipt.agents import facts, known, logs
+from git_receipt.agents import commands, facts, known, logs
 from git_receipt.agents.facts import Adapter, Json
 from git_receipt.agents.prices import public_name
 from git_receipt.agents.reader import Reader
 from git_receipt.evidence import canonical, events
+from git_receipt.evidence.patch import UNKNOWN, TurnId
 from git_receipt.git.repo import Repo
-from git_receipt.git.snapshot import Snapshot
+from git_receipt.record import turns
+from git_receipt.record.labels.versions import AuthorOf
+from git_receipt.record.names import relative_name
 from git_receipt.record.session import Session, worktree_dir
-from git_receipt.record.timeline import Timeline, Turn
+from git_receipt.record.turns import Turn
 from git_receipt.store import files
 
 # A log can hold the start of a turn from just before its hook ran.
@@ -24,6 +29,8 @@ _ABANDONED_SECONDS = 3600
 
 
 class Spooled(NamedTuple):
+    """A hook's payload, waiting in a file."""
+
     path: Path
     hook_of: str
     event: str
@@ -31,10 +38,12 @@ class Spooled(NamedTuple):
 
     @property
     def role(self) -> facts.Role | None:
+        """What the hook that wrote it is for."""
         return known.ADAPTERS[self.hook_of].events.get(self.event)
 
 
 def spooled(repo: Repo) -> list[Spooled]:
+    """What is waiting in this worktree, oldest first."""
     folder = worktree_dir(repo) / "spool"
     found = []
     for path in sorted(folder.iterdir()) if folder.is_dir() else ():
@@ -56,54 +65,54 @@ def opt_in(repo: Repo, agent: str) -> Path:
 
 
 class Ingest:
-    """The caller holds the lock. `snapshot` is the worktree now, if a turn's hook is waiting for it."""
+    """One pass over the spool. The caller holds the lock."""
 
-    def __init__(self, session: Session, snapshot: Snapshot | None = None) -> None:
-        self._session, self._snapshot = session, snapshot
-        self.timeline = Timeline(session)
+    def __init__(self, session: Session) -> None:
+        self._session = session
         self._readers: dict[str, Reader] = {}
         self._over: set[str] = set()
-        self._turns = self.timeline.turns()
-        self._before = dict(self._turns)
+        self._turns = turns.running(session.repo)
+        # The turns that were running when the worktree was last observed, and how many have begun or ended since.
+        self._earlier = dict(self._turns)
         self._boundaries = 0
 
-    def run(self, entries: list[Spooled], read_logs: bool) -> None:
+    def run(self, entries: list[Spooled], read_logs: bool, is_observed: bool = False) -> AuthorOf:
+        """Returns whose the changes since the last observation are. With `is_observed`, the caller makes the next."""
+        session = self._session
         unreadable = sum(not self._entry(entry) for entry in entries)
-        unread = self._session.tally.unread | {name: self._readers[name].adapter.name for name in self._over}
-        for name, agent in (
-            (unread | {name: turn.agent for name, turn in self._turns.items()}).items() if read_logs else ()
-        ):
-            reader = self._reader(known.ADAPTERS[agent], name)
-            reader.read_log(final=reader.state.ended)
+        unread = session.tally.unread | {name: self._readers[name].adapter.name for name in self._over}
+        if read_logs:
+            for name, agent in (unread | {name: turn.agent for name, turn in self._turns.items()}).items():
+                reader = self._reader(known.ADAPTERS[agent], name)
+                reader.read_log(final=reader.state.ended)
         for name, reader in self._readers.items():
             reader.save(turn_over=read_logs and name not in self._turns)
-        if unread:
-            self._session.update(unread={} if read_logs else unread)
-        self._close_interval(entries)
+        # With two boundaries and one observation, nobody knows on which side a change fell.
+        is_certain = self._boundaries <= 1 and not session.tally.lost_track
+        lost_track = not is_observed and (session.tally.lost_track or self._boundaries > 0)
+        session.update(unread={} if read_logs else unread, lost_track=lost_track)
+        self._save_turns(entries, could_be_anything=unreadable > 0)
         if unreadable:
-            self._session.gap("payload-unreadable", unreadable, None)
+            session.gap("payload-unreadable", unreadable, None)
         for agent in {entry.hook_of for entry in entries}:
-            if (marker := opt_in(self._session.repo, agent)).exists():
+            if (marker := opt_in(session.repo, agent)).exists():
                 marker.write_text(canonical.timestamp(entries[-1].seconds))
         for entry in entries:
             entry.path.unlink(missing_ok=True)
+        return partial(turns.author_of, list(self._earlier.values())) if is_certain else lambda _: UNKNOWN
 
-    def _close_interval(self, entries: list[Spooled]) -> None:
-        def current(name: str, turn: Turn) -> Turn:
-            reader = self._readers.get(name)
-            return (
-                Turn(turn.agent, reader.state.model, entries[-1].seconds if entries else turn.heard)
-                if reader
-                else turn
-            )
-
-        if self._snapshot:
-            # With two boundaries and one snapshot, nobody knows on which side a change fell.
-            during = [current(name, turn) for name, turn in self._before.items()]
-            self.timeline.add(self._snapshot, during, certain=self._boundaries <= 1)
-        elif self._boundaries:
-            self.timeline.lose_track()
-        self.timeline.set_turns({name: current(name, turn) for name, turn in self._turns.items()})
+    def _save_turns(self, entries: list[Spooled], could_be_anything: bool) -> None:
+        for running in (self._earlier, self._turns):
+            for name, turn in running.items():
+                turn = replace(turn, writes_anywhere=turn.writes_anywhere or could_be_anything)
+                if reader := self._readers.get(name):
+                    turn = replace(
+                        turn, model=reader.state.model, heard=entries[-1].seconds if entries else turn.heard
+                    )
+                    if running is self._turns and reader.turn_start is not None:
+                        turn = replace(turn, id=TurnId(self._session.id, reader.turn_start))
+                running[name] = turn
+        turns.save(self._session.repo, self._turns)
         talking = {
             name: reader.adapter.name for name, reader in self._readers.items() if not reader.state.ended
         }
@@ -155,9 +164,21 @@ class Ingest:
                 isinstance(fact, facts.Proposed) and reader.name not in self._turns
             ):
                 self._turn(reader, fact, entry)
+            if isinstance(fact, facts.Proposed | facts.Finished) and fact.tool:
+                self._note_writes(reader.name, fact.tool, str(payload.get("cwd", "")))
             reader.take(
                 fact, f"hook {entry.hook_of} {entry.event[0].isupper()}", at, str(payload.get("cwd", ""))
             )
+
+    def _note_writes(self, name: str, tool: facts.Tool, cwd: str) -> None:
+        if tool.kind in ("read", "search", "web") or (tool.command and commands.only_reads(tool.command)):
+            return
+        written = {relative_name(self._session.repo, path, cwd) for path in tool.paths}
+        for running in (self._earlier, self._turns):
+            if turn := running.get(name):
+                running[name] = replace(
+                    turn, writes_anywhere=turn.writes_anywhere or not written, written=turn.written | written
+                )
 
     def _turn(self, reader: Reader, fact: facts.Fact, entry: Spooled) -> None:
         name, at, running = reader.name, canonical.timestamp(entry.seconds), reader.name in self._turns
@@ -179,7 +200,9 @@ class Ingest:
             return
         # A turn that never ended was interrupted, at a time that nothing tells.
         self._boundaries += 1 + running
-        self._turns[name] = Turn(reader.adapter.name, reader.state.model, entry.seconds)
+        self._turns[name] = Turn(
+            reader.adapter.name, reader.state.model, entry.seconds, writes_anywhere=False
+        )
         self._over.discard(name)
         reader.tell(at, events.TurnStart(reader.text(prompt)))
         if isinstance(fact, facts.Proposed):

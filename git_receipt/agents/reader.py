@@ -39,6 +39,8 @@ class Reader:
         # The spool files of this ingest.
         self.spooled: list[str] = []
         self.gaps = Counter[GapReason]()
+        # After `save`: the sequence number of the last turn that began in this pass.
+        self.turn_start: int | None = None
 
     @property
     def has_news(self) -> bool:
@@ -172,8 +174,18 @@ class Reader:
         for reason, count in self.gaps.items():
             if reason not in tally.gaps:
                 self.session.gap(reason, count, self.adapter.name)
-        if ready and self.adapter.name not in tally.agents:
-            self.session.update(agents=(*tally.agents, self.adapter.name))
+        self.session.journal.recover()
+        first = self.session.journal.head().count
+        starts = [
+            number for number, (_, payload) in enumerate(ready, first) if isinstance(payload, events.TurnStart)
+        ]
+        self.turn_start = starts[-1] if starts else None
+        if ready:
+            self.session.update(
+                agents=tuple(dict.fromkeys([*tally.agents, self.adapter.name])),
+                turns=(*(start for start in tally.turns if start < first), *starts),
+                agents_until=first + len(ready),
+            )
         self._withheld.save()
         self._names.save()
         source = self.adapter.name

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import watchfiles
 
-from git_receipt.agents import automatic
+from git_receipt.agents import ingest
 from git_receipt.evidence import canonical, chain, events
 from git_receipt.record.lock import writing
 from git_receipt.record.names import Names
@@ -57,7 +57,8 @@ def follow(session: Session) -> Iterator[chain.Entry]:
         if running and batch:
             _observe(session, {path for _, path in batch})
         if running and files.names(worktree_dir(repo) / "spool"):
-            automatic.drain(repo)
+            with writing(repo):
+                ingest.Ingest(session).run(ingest.spooled(repo), read_logs=True)
         yield from _new_events(session, offsets)
         if not running:
             return

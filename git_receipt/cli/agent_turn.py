@@ -24,34 +24,23 @@ def _noting_failure(repo: Repo) -> Iterator[None]:
 
 
 def main(worktrees: list[str]) -> None:
-    ended, last = [], False
+    """Observes each worktree, and leaves the rest to a process that the agent does not wait for."""
+    later, is_leaving = [], False
     for repo in (Repo.discover(Path(worktree)) for worktree in worktrees):
         with _noting_failure(repo):
             # Git scans the files while Python imports the rest.
-            scan = Scan(repo, hidden=False)
-            from git_receipt.agents.automatic import on_turn
+            scan = Scan(repo, "turn")
+            from git_receipt.workflows import turn
 
-            tally = on_turn(repo, scan)
+            tally = turn.at_boundary(repo, scan)
             if tally and tally.unread:
-                ended.append(repo)
-                last |= not tally.unread.keys() <= tally.conversations.keys()
-    # The agent need not wait for its log to be read and priced. Any command that wants it first does it itself.
-    if ended and (last or posix.fork_detached()):
-        for repo in ended:
+                later.append(repo)
+                is_leaving |= not tally.unread.keys() <= tally.conversations.keys()
+    # Any command that wants the log read before this has done it does it itself.
+    if later and (is_leaving or posix.fork_detached()):
+        for repo in later:
             with _noting_failure(repo):
-                _finish(repo)
-
-
-def _finish(repo: Repo) -> None:
-    from git_receipt.agents.automatic import drain, has_loose_end
-
-    drain(repo)
-    if has_loose_end(repo):
-        from git_receipt.cli.sealing import sealing
-        from git_receipt.match.clone import Clone
-
-        with sealing(Clone(repo)):
-            pass
+                turn.afterwards(repo)
 
 
 if __name__ == "__main__":

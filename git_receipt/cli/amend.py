@@ -28,5 +28,5 @@ def command(rev: str) -> None:
         for run in r.manifest.gates
         if run.tested != "stale"
     }
-    if any(gate.required and name not in fresh for name, gate in sealer.known.policy.gates.items()):
+    if any(gate.required and name not in fresh for name, gate in sealer.records.policy.gates.items()):
         say("Next: `git receipt gate`, since the gates have not run on these files.")

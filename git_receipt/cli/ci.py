@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from git_receipt.cli import signing
-from git_receipt.cli.gate import run_all
+from git_receipt.cli.gate import GateWatcher
 from git_receipt.cli.output import emit, json_option, lines, warn
 from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
@@ -50,7 +50,7 @@ def command(
         repo = Repo.discover()
         checkout = ci.prepare(repo, os.environ)
         if run_gates:
-            ctx.exit(0 if ci.run_gates(checkout, run_gates, run_all) else 1)
+            ctx.exit(0 if ci.run_gates(checkout, run_gates, GateWatcher()) else 1)
         if sign_gates:
             store = checkout.clone.store
             count = ci.sign_gates(

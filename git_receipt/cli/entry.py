@@ -22,9 +22,10 @@ def brief() -> Iterator[None]:
 
 
 @cache
-def scanning() -> tuple[Repo, Scan]:
+def scanning(command: str) -> tuple[Repo, Scan]:
+    """The repository, and the scan that `start` or `stop` needs."""
     repo = Repo.discover()
-    return repo, Scan(repo)
+    return repo, Scan(repo, "baseline" if command == "start" else "snapshot")
 
 
 def main() -> None:
@@ -32,7 +33,7 @@ def main() -> None:
         # Git scans the files while Python imports the rest. If it cannot start, the command will say why.
         if sys.argv[1:] in (["start"], ["stop"]):
             with suppress(ReceiptError):
-                scanning()
+                scanning(sys.argv[1])
         from git_receipt.cli.main import cli
 
         cli(prog_name="git receipt")

@@ -13,6 +13,7 @@ REFUSED = 75
 _MODULES = {
     "pre-commit": "pre_commit",
     "post-commit": "post_commit",
+    "post-merge": "post_commit",
     "post-rewrite": "post_commit",
     "pre-push": "pre_push",
     "reference-transaction": "reference_transaction",

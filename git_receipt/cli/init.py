@@ -11,9 +11,15 @@ from git_receipt.record.git_hooks import setup
 from git_receipt.signing import signer
 
 
-def set_up(repo: Repo, hooks: bool = True) -> None:
+def require_identity(repo: Repo) -> None:
+    """A receipt names its signer by git's user.email."""
     if repo.email == NOBODY:
         raise ReceiptError("git does not know who you are", "Set user.name and user.email with `git config`.")
+
+
+def set_up(repo: Repo, hooks: bool = True) -> None:
+    """Makes a key, adds it to the policy, and installs the git hooks."""
+    require_identity(repo)
     if who := signer.current(repo):
         _enrol(repo, Signer.of(repo.email, who))
     else:

@@ -5,12 +5,10 @@ from collections.abc import Callable
 from git_receipt.cli.output import explained, warn
 from git_receipt.errors import BadEvidence, ReceiptError
 from git_receipt.evidence.receipt import Receipt
-from git_receipt.git.reflog import Reflog
 from git_receipt.match.clone import Clone
-from git_receipt.record import progress
-from git_receipt.record.session import Session
 from git_receipt.report import sealed
-from git_receipt.verifier.layers.patch import left_out
+from git_receipt.verify.patch import left_out
+from git_receipt.workflows.sealing import is_waiting
 from git_receipt.workflows.sealing import sealing as sealing
 
 _LINES = 5
@@ -39,13 +37,7 @@ def _differing(clone: Clone, receipt: Receipt) -> list[str]:
 
 def before_reading(clone: Clone) -> None:
     """With no hooks, the first command to look at a commit is the first chance to seal it."""
-    known = progress.load(clone.repo)
-    session = Session.current(clone.repo) if known else None
-    # The last turn's log may still be being read, in the background.
-    busy = session is not None and (
-        session.tally.unread or (session.tally.unclosed and not session.tally.pending)
-    )
-    if known is None or (not busy and known.place and known.place == Reflog(clone.repo, count=8).place):
+    if not is_waiting(clone.repo):
         return
     try:
         with sealing(clone) as sealer:

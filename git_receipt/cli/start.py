@@ -7,15 +7,12 @@ from git_receipt.cli.entry import scanning
 @click.option("--watch", is_flag=True, help="Stay, show events live, and note the files that change.")
 def command(watch: bool) -> None:
     """Begin a session in this worktree. Files that are dirty now are told apart from its work."""
-    repo, scan = scanning()
+    repo, scan = scanning("start")
     from git_receipt.cli.output import say
-    from git_receipt.evidence.baseline import Capture
-    from git_receipt.policy.recording import in_worktree
-    from git_receipt.record.start import start
     from git_receipt.report.text import plural
+    from git_receipt.workflows.session import start
 
-    policy = in_worktree(repo)
-    session, taken = start(repo, scan, policy.capture if policy else Capture())
+    session, taken = start(repo, scan)
     count = session.start.baseline.dirty_count
     dirty = f" {plural(count, 'file')} changed before it will count as pre-existing." if count else ""
     say(

@@ -14,10 +14,13 @@ def command(no_gates: bool, discard: bool) -> None:
 
     The session ends even if a gate fails: the receipt then says so.
     """
-    repo, scan = (Repo.discover(), None) if discard else scanning()
+    if discard:
+        from git_receipt.cli.output import say
+        from git_receipt.workflows import session
+
+        say(f"Discarded {session.discard(Repo.discover())}. Your files, and receipts that are sealed, stay.")
+        return
+    repo, scan = scanning("stop")
     from git_receipt.cli import stopping
 
-    if scan:
-        stopping.stop(repo, scan, run_gates=not no_gates)
-    else:
-        stopping.discard(repo)
+    stopping.stop(repo, scan, run_gates=not no_gates)

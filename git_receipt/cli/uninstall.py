@@ -7,6 +7,7 @@ from git_receipt.cli.output import say
 from git_receipt.git.repo import Repo
 from git_receipt.record.git_hooks import setup
 from git_receipt.record.session import worktree_dir
+from git_receipt.workflows import session
 
 
 @click.command()
@@ -14,6 +15,8 @@ from git_receipt.record.session import worktree_dir
 def command(agents: tuple[str, ...]) -> None:
     """Take out the git hooks and the agents' hooks, or just one agent's. What was there before is as it was."""
     repo = Repo.discover()
+    if not agents:
+        session.switch_off(repo)
     for name in agents or known.ADAPTERS:
         if settings.uninstall(repo, known.ADAPTERS[name]):
             say(f"{name} is no longer recorded here.")

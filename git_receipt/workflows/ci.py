@@ -1,32 +1,28 @@
 """What `git receipt ci` does: run the gates, sign their results, and verify the work of a CI job."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from git_receipt.errors import GitError, ReceiptError
 from git_receipt.evidence import canonical
-from git_receipt.evidence.events import GateResult
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
-from git_receipt.git.snapshot import Snapshot
 from git_receipt.match.clone import Clone
-from git_receipt.policy.model import Gate, Policy
+from git_receipt.policy.model import Policy
 from git_receipt.policy.source import Policies
 from git_receipt.record import ci_gates, resign
 from git_receipt.record.lock import writing
 from git_receipt.record.sealing.sealer import Sealer
-from git_receipt.record.session import Session
 from git_receipt.store import remotes
 from git_receipt.store.sync import Sync
 from git_receipt.verifier.commit import Verifier
 from git_receipt.verifier.result import Report
 from git_receipt.workflows import arrival, ci_job
 from git_receipt.workflows.ci_job import Job, Work
+from git_receipt.workflows.gates import Watcher, run_each
 from git_receipt.workflows.verify import commits_of
-
-RunGates = Callable[[Session, Policy, Mapping[str, Gate], Snapshot], Iterable[tuple[GateResult, Snapshot]]]
 
 
 class Checkout(NamedTuple):
@@ -91,7 +87,7 @@ def _fetch_receipts(checkout: Checkout, warn: Callable[[str], None]) -> None:
             warn(error.cause)
 
 
-def run_gates(checkout: Checkout, path: Path, run: RunGates) -> bool:
+def run_gates(checkout: Checkout, path: Path, watcher: Watcher) -> bool:
     """Runs the policy's gates and writes their results to `path`. True if every required gate passed."""
     clone, head, policy = checkout.clone, checkout.job.head, checkout.policy
     with writing(clone.repo):
@@ -101,7 +97,7 @@ def run_gates(checkout: Checkout, path: Path, run: RunGates) -> bool:
         raise ReceiptError(
             f"the checkout is not exactly commit {head[:7]}", "Check out that commit, not a merge of it."
         )
-    results = tuple(result for result, _ in run(session, policy, policy.gates, snapshot))
+    results = tuple(result for result, _ in run_each(session, policy, policy.gates, snapshot, watcher))
     extras = bool(snapshot.untracked or snapshot.skipped)
     path.write_bytes(canonical.encode_plain(ci_gates.Results(head, extras, results)))
     return all(result.exit_code == 0 for result in results if policy.gates[result.name].required)

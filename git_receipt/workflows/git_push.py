@@ -116,8 +116,7 @@ def accepted(repo: Repo, console: Console, moved: list[Moved]) -> None:
     had = [tip for ref, tip in tracked.tips().items() if ref not in moved_there]
     new = clone.history.between(tips, [*had, *(move.old for move in moved)])
     if push.has_option("--no-verify") or "pre-push" in setup.dead(repo):
-        # Now that a tracking ref has these commits, sealing would take them for fetched ones.
-        publish.seal(clone, console, tips, [], again=_own_unsealed(clone, new[-_EXAMINED:]))
+        publish.seal(clone, console, tips, [])
         console.sign(clone, tips)
     offered.update(repo, remote)
     commits = list(dict.fromkeys([*backlog.UNPUBLISHED.under(repo, tips), *new]))
@@ -130,9 +129,3 @@ def accepted(repo: Repo, console: Console, moved: list[Moved]) -> None:
     elif not publish.send(clone, console, servers[0], commits):
         return
     publish.send_waiting(clone, console, [remote])
-
-
-def _own_unsealed(clone: Clone, commits: list[str]) -> list[str]:
-    me = f"<{clone.repo.email}>".encode(errors="replace")
-    own = (commit for commit in commits if me in clone.objects.commit(commit).committer)
-    return [commit for commit in own if not clone.store.about(commit, "change")]

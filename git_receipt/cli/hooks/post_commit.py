@@ -1,16 +1,27 @@
+"""The post-commit, post-merge and post-rewrite hooks."""
+
+import sys
 from collections.abc import Sequence
 
 from git_receipt.cli.output import warn
-from git_receipt.cli.sealing import announce, sealing
+from git_receipt.cli.sealing import announce
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
+from git_receipt.workflows.sealing import sealing
+
+# If another git-receipt has been writing for this long, the commit goes on and the next trigger seals it.
+_LOCK_SECONDS = 3
 
 
 def run(repo: Repo, args: Sequence[str]) -> bool:
-    # Past this the commit goes on, and the next trigger seals it.
-    repo.lock_seconds = 3
+    """Seals. After a rebase, git lists each old commit and its new one on standard input."""
+    repo.lock_seconds = _LOCK_SECONDS
+    rewritten: dict[str, list[str]] = {}
+    if list(args) == ["rebase"]:
+        for old, new, *_ in (line.split() for line in sys.stdin if line.strip()):
+            rewritten.setdefault(new, []).append(old)
     clone = Clone(repo)
-    with sealing(clone) as sealer:
+    with sealing(clone, rewritten=rewritten) as sealer:
         pass
     announce(clone, sealer.sealed, warn)
     for refusal in sealer.refused:
