@@ -21,6 +21,12 @@
   stages: [post-commit]
   <<: *always
 
+- id: git-receipt-post-merge
+  name: git-receipt (seal a merge)
+  entry: git-receipt hook post-merge
+  stages: [post-merge]
+  <<: *always
+
 - id: git-receipt-post-rewrite
   name: git-receipt (seal rewritten commits)
   entry: git-receipt hook post-rewrite

@@ -12,15 +12,14 @@ from git_receipt.evidence import canonical, events
 from git_receipt.evidence.baseline import Capture
 from git_receipt.evidence.patch import Patch
 from git_receipt.git.repo import Repo
-from git_receipt.git.scan import Scan
 from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
-from git_receipt.record.sealing import draft
+from git_receipt.record.sealing import share, write
 from git_receipt.record.sealing.evidence import Evidence
 from git_receipt.record.sealing.lineage import Lineage
-from git_receipt.record.sealing.sources import Sources
+from git_receipt.record.sealing.records import Records
 from git_receipt.record.session import Session
-from git_receipt.record.start import begin
+from git_receipt.record.start import begin_aside
 from git_receipt.store.writer import Writer
 
 
@@ -91,19 +90,20 @@ def add_receipts(work: Scratch, sessions: int, each: int) -> None:
     with patch.dict(os.environ, work.env, clear=True), patch("os.fsync"):
         repo = Repo.discover(work.path)
         clone = Clone(repo)
-        known, lineage = Sources(clone), Lineage(clone)
+        records = Records(clone)
+        lineage = Lineage(records)
         for batch in (commits[start : start + size] for start in range(0, len(commits), size)):
-            session, receipts = begin(repo, Scan(repo), Capture()), []
+            session, receipts = begin_aside(repo, Capture()), []
             for commit in batch:
                 head = session.journal.extend(
                     ("claude", payload, canonical.timestamp()) for payload in _calls(each)
                 )
                 target = Target.of(clone.trees, commit)
-                evidence = Evidence(known, target)
-                evidence.add_session(session, share=True)
+                evidence = Evidence(records, target)
+                evidence.add_session(session, share.unpaid(session))
                 with patch.object(lineage, "fork", lambda base: base), patch.object(lineage, "head", commit):
-                    changes = draft.changes(clone, target, dict.fromkeys(target.diff, "session"))
-                    receipts.append(draft.sign(evidence, lineage, Patch(changes)).receipt)
+                    changes = write.changes(clone, target, dict.fromkeys(target.diff, "session"))
+                    receipts.append(write.sign(evidence, lineage, Patch(changes)).receipt)
                 session.update(shared=head.count)
             Writer(clone.store).add(receipts)
     for path in work.path.glob(".git/receipt/staged/*"):

@@ -128,3 +128,13 @@ def manifests(checkout, commit="HEAD"):
         for line in lines
     )
     return sorted(found, key=lambda manifest: manifest["sealed_at"])
+
+
+def authors(checkout, name):
+    """Of the lines that a receipt covers."""
+    lines = checkout.json(f"blame {name}")["lines"]
+    return {
+        line["text"]: f"{line['agent']} ({line['model']})" if line["agent"] else line["by"]
+        for line in lines
+        if line["covered"]
+    }

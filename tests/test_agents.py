@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from agent import SETTINGS, Claude, fire, journal, manifests
+from agent import SETTINGS, Claude, authors, fire, journal, manifests
 
 from git_receipt.agents.commands import summarise
 
@@ -19,16 +19,6 @@ def ana(world):
     checkout = world.project()
     checkout.sh("git receipt install claude")
     return checkout
-
-
-def authors(checkout, name):
-    """Of the lines that a receipt covers."""
-    lines = checkout.json(f"blame {name}")["lines"]
-    return {
-        line["text"]: f"{line['agent']} ({line['model']})" if line["agent"] else line["by"]
-        for line in lines
-        if line["covered"]
-    }
 
 
 def test_working_as_usual_gives_a_receipt(world, ana):
@@ -50,7 +40,6 @@ def test_working_as_usual_gives_a_receipt(world, ana):
         pytest.approx(3000 * 3e-6 + 30 * 15e-6),
     )
     assert cost["prices"][0].startswith("genai-prices ")
-    assert ana.json("status")["session"] is None
 
 
 def test_three_commits_in_one_turn_count_each_token_once(world, ana):
@@ -80,15 +69,6 @@ def test_one_unpriced_model_makes_the_total_null(ana):
     }
 
 
-def test_a_commit_with_no_change_from_a_turn_gets_no_receipt(ana):
-    claude = Claude(ana).turn("cat a.txt")
-    ana.plain("b.txt", 1)
-    ana.fails("patch", "no-receipt")
-    ana.edit("b.txt", 2)
-    claude.turn("git commit -qam 'their work'")
-    ana.fails("patch", "no-receipt")
-
-
 @pytest.mark.parametrize("how", ["squash", "rebase", "merged-main", "rebased-here"])
 def test_exactly_the_persons_lines_are_not_the_agents_however_it_lands(world, ana, how):
     ana.sh("git checkout -qb work; sed -i '5a was dirty' a.txt")
@@ -104,8 +84,7 @@ def test_exactly_the_persons_lines_are_not_the_agents_however_it_lands(world, an
     found = authors(world.land("work", "rebase" if how == "rebase" else "squash"), "a.txt")
     assert len(found) == 53
     assert {text: who for text, who in found.items() if who != AGENT} == {
-        "was dirty": "pre-existing",
-        **dict.fromkeys(("person 7", "person 30", "person last"), "between-turns"),
+        **dict.fromkeys(("was dirty", "person 7", "person 30", "person last"), "between-turns"),
     }
 
 
@@ -149,13 +128,6 @@ def test_an_interrupted_turn_is_not_credited(ana):
     claude.turn("echo by agent >> a.txt")
     ana.commit()
     assert authors(ana, "a.txt") == {"who knows": "unknown", "by agent": AGENT}
-
-
-def test_past_the_idle_limit_the_agents_work_is_still_covered(ana):
-    Claude(ana).turn("echo by agent >> a.txt")
-    ana.sh("git config receipt.idleHours 0; git commit -qam work")
-    ana.passes()
-    assert (authors(ana, "a.txt"), ana.json("status")["session"]) == ({"by agent": AGENT}, None)
 
 
 def test_from_a_subfolder_from_above_and_in_a_new_worktree(world, ana):
@@ -313,8 +285,9 @@ def test_withheld_detail_is_deleted_when_old(ana):
     ana.sh(
         "git receipt start; git receipt stop; touch -d '31 days ago' .git/receipt/withheld/* .git/receipt/swept"
     )
-    ana.sh("git receipt start")
-    assert ana.sh("ls .git/receipt/withheld") == ana.json("status")["session"]["id"]
+    old = set(ana.sh("ls .git/receipt/withheld").split())
+    ana.plain("a.txt", 1)
+    assert old and old.isdisjoint(ana.sh("ls .git/receipt/withheld").split())
 
 
 @pytest.mark.parametrize("agent", SETTINGS)

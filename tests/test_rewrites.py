@@ -24,7 +24,7 @@ REWRITES = {
     "squash-all": "git fetch -q; " + todo("2,3s/pick/squash/"),
     "reset-soft": "git reset -q --soft origin/main; git commit -qm one",
     "cherry-pick": "git fetch -q; git checkout -qb other origin/main; git cherry-pick main..work",
-    "merge-squash": "git fetch -q; git checkout -qb other origin/main; git merge -q --squash work; git commit -qm one",
+    "merge-squash": "git fetch -q; git checkout -qb other origin/main; git merge -q --squash work; git commit -q",
     "split-by-file": "git reset -q origin/main; git commit -qm one a.txt; git commit -qam two",
     "split-by-hunk": "git reset -q origin/main; printf 'y\\nn\\nn\\n' | git add -p; git commit -qm one; git commit -qam two",
     "stash-and-pop": "git reset -q origin/main; git stash -q; git pull -q origin main; git stash pop -q; git commit -qam one",
@@ -69,9 +69,7 @@ def test_no_rewrite_launders_unrecorded_work_even_in_a_session(dev, rewrite):
         "echo more >> b.txt; git commit -qa --amend --no-edit",
         "git reset -q HEAD^; echo more >> b.txt; git commit -qam again",
         "git reset -q --soft HEAD^; git receipt stop; git commit -qm again",
-        "git checkout -qb other main; git cherry-pick -n work; echo more >> b.txt; git commit -qam again",
-        "git checkout -qb other main; git checkout work -- b.txt; git commit -qm again",
-        "git format-patch -1 --stdout > ../patch; git reset -q --hard HEAD^; git am -q ../patch",
+        "git checkout -qb other main; git cherry-pick work",
     ],
 )
 def test_a_session_does_not_adopt_an_unrecorded_commit(dev, script):

@@ -177,7 +177,9 @@ class Reader:
         self.session.journal.recover()
         first = self.session.journal.head().count
         starts = [
-            number for number, (_, payload) in enumerate(ready, first) if isinstance(payload, events.TurnStart)
+            number
+            for number, (_, payload) in enumerate(ready, first)
+            if isinstance(payload, events.TurnStart)
         ]
         self.turn_start = starts[-1] if starts else None
         if ready:

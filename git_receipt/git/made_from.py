@@ -33,3 +33,9 @@ def parse(text: str) -> MadeFrom:
     """Reads what `ask` gives."""
     head, picked, message = [*text.split("\n", 2), "", ""][:3]
     return MadeFrom(head or None, tuple(picked.split()), tuple(_SQUASHED.findall(message)))
+
+
+def listed_in(message: bytes) -> tuple[str, ...]:
+    """The squashed commits, if the message keeps SQUASH_MSG's list. With hooks off, git leaves no other word."""
+    listing = message.decode(errors="replace").partition("Squashed commit of the following:")[2]
+    return tuple(_SQUASHED.findall(listing))

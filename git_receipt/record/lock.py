@@ -3,13 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from git_receipt.errors import ReceiptError
-from git_receipt.evidence.baseline import Capture
 from git_receipt.git.repo import Repo
-from git_receipt.policy.recording import in_worktree
 from git_receipt.record import always_on, damage, upgrade
 from git_receipt.record.session import Session, worktree_dir
-from git_receipt.record.start import begin_in_new_worktree
+from git_receipt.record.start import begin_in_new_worktree, capture_of
 from git_receipt.store import files
 
 
@@ -28,12 +25,3 @@ def writing(repo: Repo) -> Iterator[None]:
             session.gap("recorder-failed", len(lines), lines)
             failures.unlink()
         yield
-
-
-def capture_of(repo: Repo) -> Capture:
-    """What the worktree's policy asks to have published. With a typo in that file, nothing is."""
-    try:
-        policy = in_worktree(repo)
-    except ReceiptError:
-        return Capture()
-    return policy.capture if policy else Capture()

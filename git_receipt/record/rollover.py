@@ -8,11 +8,10 @@ from git_receipt.match.clone import Clone
 from git_receipt.record import always_on, retention, turns
 from git_receipt.record.labels import book as label_book
 from git_receipt.record.labels import observe
-from git_receipt.record.lock import capture_of
 from git_receipt.record.sealing import share
 from git_receipt.record.sealing.sealer import Sealer
 from git_receipt.record.session import Session
-from git_receipt.record.start import begin_next
+from git_receipt.record.start import begin_next, capture_of
 
 # A file that an agent left uncommitted holds a session open, but not past this many events.
 _LONG_CHAIN = 10_000

@@ -5,6 +5,7 @@ import sys
 import time
 
 from git_receipt import __version__, posix
+from git_receipt.errors import ReceiptError
 from git_receipt.evidence import canonical, paths
 from git_receipt.evidence.baseline import Baseline, Capture, Instruction, Tool
 from git_receipt.evidence.events import SessionStart
@@ -15,6 +16,7 @@ from git_receipt.git.scan import Scan
 from git_receipt.git.snapshot import Snapshot
 from git_receipt.git.transport import without_credentials
 from git_receipt.policy import branch
+from git_receipt.policy.recording import in_worktree
 from git_receipt.record import always_on, progress
 from git_receipt.record.always_on import AlwaysOn
 from git_receipt.record.instructions import Instructions
@@ -22,6 +24,15 @@ from git_receipt.record.session import Session, Start
 from git_receipt.store import files
 
 EXCLUDES = ("file-content", "prompts", "model-text", "tool-output", "environment", "ignored-files")
+
+
+def capture_of(repo: Repo) -> Capture:
+    """What the worktree's policy asks to have published. With a typo in that file, nothing is."""
+    try:
+        policy = in_worktree(repo)
+    except ReceiptError:
+        return Capture()
+    return policy.capture if policy else Capture()
 
 
 def as_of_now(repo: Repo) -> AlwaysOn:

@@ -4,17 +4,21 @@ That release kept a whole snapshot for each turn's start and end. They become la
 """
 
 import shutil
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from git_receipt.evidence import canonical, events
 from git_receipt.evidence.canonical import Data
 from git_receipt.evidence.patch import Author
+from git_receipt.git.reflog import Place, Reflog, place_of
 from git_receipt.git.repo import Repo
+from git_receipt.git.scan import Scan
 from git_receipt.git.snapshot import Snapshot
 from git_receipt.record import always_on, progress
+from git_receipt.record.git_hooks import scripts, setup
 from git_receipt.record.session import Session, Start, worktree_dir
-from git_receipt.record.start import as_of_now
+from git_receipt.record.start import as_of_now, begin_recording, capture_of
 from git_receipt.store import files
 
 _DONE = "format-2"
@@ -35,23 +39,27 @@ def run(repo: Repo) -> None:
     start = files.load(session.folder / "start.json", Start) if session else None
     if session and start and not start.recording:
         _upgrade_session(session, start)
-    if files.names(files.state_dir(repo) / "agents"):
+    if files.names(files.state_dir(repo) / "agents") and not always_on.is_on(repo):
         # `install` was run here, which now means that recording is always on.
-        if not always_on.is_on(repo):
-            files.save(always_on.path(repo), as_of_now(repo))
-        known = progress.load(repo)
-        if known and session is None:
-            _open_session(repo)
+        files.save(always_on.path(repo), replace(as_of_now(repo), began=_upgraded_at()))
+    # A worktree that this release has not met is either new, or older than the upgrade.
+    older = [entry for entry in Reflog(repo).entries if entry.time < int(_upgraded_at())]
+    if session is None and older and repo.top and always_on.is_on(repo):
+        _open_session(repo, place_of(older))
+    if scripts.runner(repo).exists() and scripts.program_in_runner(repo) is None:
+        setup.install(repo)
     files.write(done, b"", sync=False)
 
 
-def _open_session(repo: Repo) -> None:
-    from git_receipt.git.scan import Scan
-    from git_receipt.record.lock import capture_of
-    from git_receipt.record.start import begin_recording
+def _upgraded_at() -> float:
+    return Path(__file__).stat().st_ctime
 
-    if repo.top:
-        begin_recording(repo, Scan(repo, "baseline"), capture_of(repo), automatic=True)
+
+def _open_session(repo: Repo, place: Place) -> None:
+    """The first sign of an upgrade is often a commit's hook, so the session answers for commits since `place`."""
+    progress.begin(repo, place)
+    session = begin_recording(repo, Scan(repo, "baseline"), capture_of(repo), automatic=True)
+    files.save(session.folder / "start.json", replace(session.start, place=place))
 
 
 def _upgrade_session(session: Session, start: Start) -> None:

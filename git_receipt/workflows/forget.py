@@ -10,6 +10,7 @@ from git_receipt.record.session import Session
 from git_receipt.store import remotes
 from git_receipt.store.forget import Choice, Purge, choose
 from git_receipt.store.sync import Sync
+from git_receipt.workflows.session import close
 
 
 class Forgotten(NamedTuple):
@@ -36,5 +37,5 @@ def forget(repo: Repo, prefix: str, remote: str | None) -> Forgotten:
         if session is None or session.id not in choice.sessions:
             return Forgotten(choice, published_at, None)
         # Its next receipt would publish the same events again.
-        session.close()
+        close(session)
         return Forgotten(choice, published_at, session.id)

@@ -46,6 +46,8 @@ def before(
     push_guard.check(repo, push, remote, updates)
     clone = Clone(repo)
     real = push is None or not push.dry_run
+    # Before sealing, which may renew the hooks after an upgrade: too late for the git that is pushing.
+    reported = push is not None and "reference-transaction" not in setup.dead(repo)
     tips = _tips(clone, updates)
     new = []
     if tips:
@@ -54,7 +56,7 @@ def before(
         new = clone.history.between(tips.values(), [update.old for update in tips], *hidden)
     if real:
         console.sign(clone, list(tips.values()))
-        _arrange_publishing(clone, console, push, remote, tips, new)
+        _arrange_publishing(clone, console, push, reported, remote, tips, new)
     try:
         return _refusals(clone, new)
     except ReceiptError as error:
@@ -74,11 +76,16 @@ def _tips(clone: Clone, updates: list[Update]) -> dict[Update, str]:
 
 
 def _arrange_publishing(
-    clone: Clone, console: Console, push: Push | None, remote: str, tips: dict[Update, str], new: list[str]
+    clone: Clone,
+    console: Console,
+    push: Push | None,
+    reported: bool,
+    remote: str,
+    tips: dict[Update, str],
+    new: list[str],
 ) -> None:
     repo = clone.repo
     tracked = tracking.Tracking(repo, remote)
-    reported = "reference-transaction" not in setup.dead(repo) and push is not None
     unreported = [tip for update, tip in tips.items() if not (reported and tracked.tracks(update.remote_ref))]
     if not any(reported and tracked.tracks(update.remote_ref) for update in tips):
         # Nothing will run in this terminal after the push.

@@ -10,9 +10,9 @@ from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
 from git_receipt.policy.recording import in_worktree
 from git_receipt.record import always_on, progress, stopped, turns
-from git_receipt.record.lock import capture_of, writing
+from git_receipt.record.lock import writing
 from git_receipt.record.session import Session
-from git_receipt.record.start import as_of_now, begin_recording
+from git_receipt.record.start import as_of_now, begin_recording, capture_of
 from git_receipt.store import files
 
 

@@ -35,12 +35,11 @@ def amend(sealer: Sealer, commit: str) -> int | None:
     changes = write.changes(clone, target, {step.path: step.origin or "outside" for step in own.steps})
     _sign(sealer, target, Patch(changes, dropped=dropped), [own], len(outside) + dropped)
     # The signer has settled what became of these.
-    sealer.used_up += [
-        patch for patch in stopped.here(sealer.repo) if not patch.settled.isdisjoint(target.diff)
-    ]
     inherited = {link.receipt for receipt in own.receipts for link in receipt.manifest.inherits}
-    patches = stopped.here(sealer.repo)
-    sealer.used_up += [patch for patch in patches if patch.receipt(sealer.repo, records.read).id in inherited]
+    for patch in stopped.here(sealer.repo):
+        is_inherited = patch.receipt(sealer.repo, records.read).id in inherited
+        if is_inherited or not patch.settled.isdisjoint(target.diff):
+            sealer.retire(patch)
     return len(outside) + dropped
 
 

@@ -72,8 +72,11 @@ def _committed(
     clone: Clone, entry: Entry, note: MadeFrom | None, undone: Sequence[Undone], is_watched: bool
 ) -> Made:
     sources = [entry.before] if entry.move == "amend" and entry.before else []
-    if note and note.squashed:
-        sources += clone.history.between(note.squashed, [entry.before])
+    squashed = note.squashed if note else ()
+    if note is None and entry.action == "commit":
+        squashed = made_from.listed_in(clone.objects.commit(entry.commit).message)
+    squashed_here = clone.history.between(squashed, [entry.before])
+    sources += squashed_here
     is_pick = entry.move == "cherry-pick"
     left = [item.tip for item in undone]
     if is_pick and note and note.picked:
@@ -86,7 +89,7 @@ def _committed(
         left_behind=tuple(left),
         is_watched=is_watched,
         by_git_alone=entry.action == "cherry-pick" and bool(sources),
-        is_copy=is_pick or bool(note and note.squashed),
+        is_copy=is_pick or bool(squashed_here),
         is_unreported=note is None and not sources,
         at=entry.time,
     )

@@ -43,8 +43,6 @@ class Sealer:
         self.tips = list(dict.fromkeys([*tips, *filter(None, [self.head])]))
         # Why each commit that could not be sealed was refused.
         self.refused: list[str] = []
-        # Stopped patches that are wholly committed. Several commits of one batch may need the same one.
-        self.used_up: list[Stopped] = []
 
     @property
     def sealed(self) -> list[Receipt]:
@@ -56,6 +54,9 @@ class Sealer:
         parents = self.clone.objects.commit(made.commit).parents
         if not all(map(self.clone.objects.has, parents)) or self.records.is_covered(made.commit):
             return False
+        if made.is_unreported or not (made.is_watched or made.by_git_alone):
+            # Its record may have to be found by search, which reads only what is stored.
+            self.batch.store()
         session = Session.current(self.repo) if made.is_watched else None
         with label_book.opened(self.repo, session.recording if session else "") as book:
             if session:
@@ -162,8 +163,9 @@ class Sealer:
             # A merge made with no session open still needs a chain to stand on.
             evidence.add_session(self.aside())
         self.batch.add(evidence, patch)
-        self.used_up += frozen
         self._note_commit(target, None, evidence, session)
+        for used_up in frozen:
+            self.retire(used_up)
 
     def _note_commit(
         self, target: Target, found: Account | None, evidence: Evidence, session: Session | None
@@ -174,7 +176,7 @@ class Sealer:
             patch = replace(patch, settled=patch.settled | touched)
             stopped.save(self.repo, patch)
             if found and found.is_whole(target) and not patch.unsettled:
-                self.used_up.append(patch)
+                self.retire(patch)
         self.batch.replaced += [source.commit for source in made_from if source.commit]
         if session is None:
             return
@@ -215,11 +217,14 @@ class Sealer:
             evidence.add_shares(session, shares)
             self.batch.add(evidence, None)
 
-    def finish(self) -> None:
-        """Stores the receipts, and only then drops the stopped patches that they hold."""
+    def retire(self, patch: Stopped) -> None:
+        """Drops a stopped patch that is wholly committed, once the receipts that hold it are stored."""
         self.batch.store()
-        while self.used_up:
-            stopped.retire(self.repo, self.used_up.pop())
+        stopped.retire(self.repo, patch)
+
+    def finish(self) -> None:
+        """Stores the receipts that are still in hand."""
+        self.batch.store()
 
 
 def _author_of(session: Session, running: Sequence[turns.Turn]) -> AuthorOf:
