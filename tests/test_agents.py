@@ -282,12 +282,12 @@ def test_the_policy_can_publish_commands(world):
 
 
 def test_withheld_detail_is_deleted_when_old(ana):
-    ana.sh(
-        "git receipt start; git receipt stop; touch -d '31 days ago' .git/receipt/withheld/* .git/receipt/swept"
-    )
-    old = set(ana.sh("ls .git/receipt/withheld").split())
+    old = ana.path / ".git/receipt/withheld" / ana.json("status")["session"]["id"]
     ana.plain("a.txt", 1)
-    assert old and old.isdisjoint(ana.sh("ls .git/receipt/withheld").split())
+    assert old.exists()
+    ana.sh(f"touch -d '31 days ago' {old} .git/receipt/swept")
+    ana.plain("a.txt", 2)
+    assert not old.exists()
 
 
 @pytest.mark.parametrize("agent", SETTINGS)

@@ -1,8 +1,8 @@
 """After `install`, every commit that is made here gets a receipt, and no other commit does."""
 
 import pytest
-from agent import Claude, manifests
-from world import need
+from agent import Claude, authors, manifests
+from world import POLICY, need
 
 NO_HOOKS = "git -c core.hooksPath=/dev/null"
 
@@ -207,3 +207,25 @@ def test_no_copy_of_a_file_outlives_its_session(ana):
     ana.sh("git receipt stop; git commit -qam work")
     assert ana.sh("find .git/receipt -path '*/objects/*' -type f") == ""
     assert ana.sh("grep -rlE 'MARK-(content|2)' .git", 1) == ""
+
+
+def test_commits_by_hand_leave_a_squashs_coverage_full(ana):
+    Claude(ana).turn("echo x >> a.txt; git commit -qam agent")
+    ana.plain("b.txt", 1)
+    assert lands(ana)["coverage"] == {"level": "full", "reasons": []}
+
+
+@pytest.mark.parametrize("unrecorded", ["allow", "fail"])
+def test_a_squash_here_of_recorded_and_unrecorded_work_keeps_what_is_proved(world, unrecorded):
+    ana = world.project()
+    ana.sh(
+        f"sed -i '/^unrecorded/d; 1i unrecorded = \"{unrecorded}\"' {POLICY}; git commit -qam policy; git push -q"
+    )
+    stranger(world)
+    ana.sh("git receipt install claude; git pull -q origin theirs")
+    Claude(ana).turn("echo by agent >> a.txt; git commit -qam agent")
+    ana.sh("git reset -q --soft origin/main; git commit -qm one")
+    (result,) = ana.report()["commits"]
+    assert (result["ok"], result["grade"]) == (unrecorded == "allow", "partial")
+    assert result["layers"]["patch"]["modified"] == ["b.txt"]
+    assert authors(ana, "a.txt") == {"by agent": "claude (claude-sonnet-4-5)"}

@@ -205,7 +205,7 @@ def test_forget_says_when_other_receipts_hold_the_same_events(world, ana):
     session = ana.json("status")["session"]["id"]
     ana.push()
     said = ana.sh(f"git receipt forget {ana.passes('HEAD^')['receipts'][0]}")
-    assert f"forget the session: {session[:8]}" in said and "Closed session" in said
+    assert session[:8] in said.partition("forget the session: ")[2] and "Closed session" in said
     world.clone().passes()
     ana.sh(f"git receipt forget {session[:8]}")
     assert b"OOPS" not in reachable(world)

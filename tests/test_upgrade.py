@@ -72,7 +72,7 @@ def test_an_open_session_keeps_its_authors_cost_and_withheld_detail(world, ana, 
     assert "MARK-command" in ana.says("git receipt disclose", 2)
     ana.plain("b.txt", 1)
     ana.push()
-    world.land("work").passes()
+    world.land("work").passes(grade="partial")
 
 
 def test_a_clone_that_had_install_is_always_on(world, ana, site):

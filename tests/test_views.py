@@ -35,11 +35,9 @@ def story(tmp_path_factory):
     """An agent's commit that gives each rule something to find, as its author has it and as a reviewer does."""
     world = World(tmp_path_factory.mktemp("story"))
     ana = world.project(policy='[gates.test]\nrun = "echo PRIVATE-$((6*7))"\n')
-    ana.sh(
-        "git receipt install claude; mkdir tests; echo one > tests/test_a.py; echo two > tests/test_b.py; echo hi > AGENTS.md"
-    )
+    ana.sh("mkdir tests; echo one > tests/test_a.py; echo two > tests/test_b.py; echo hi > AGENTS.md")
     ana.commit()
-    ana.sh(f"git push -q; git checkout -qb '{BRANCH}'; git push -q")
+    ana.sh(f"git push -q; git receipt install claude; git checkout -qb '{BRANCH}'; git push -q")
     claude = (
         Claude(ana)
         .prompt()
@@ -251,12 +249,10 @@ def test_stats_keep_unknown_cost_unknown_and_load_into_duckdb(story, tmp_path):
 
 
 def test_csv_holds_no_formula_and_a_cherry_pick_counts_once(world, ana):
-    ana.sh("git receipt install claude; git checkout -qb work")
+    ana.sh("git branch work; echo x >> b.txt; git commit -qam plain --author 'x <=cmd()@example.com>'")
+    ana.sh("git receipt install claude; git checkout -q work")
     Claude(ana).turn("echo x >> a.txt; git commit -qam work").end()
-    ana.sh(
-        "git checkout -q main; echo x >> b.txt; git commit -qam plain --author 'x <=cmd()@example.com>'; git cherry-pick work"
-    )
-    ana.sh("git merge -q --no-edit work")
+    ana.sh("git checkout -q main; git cherry-pick work; git merge -q --no-edit work")
     rows = list(csv.DictReader(io.StringIO(ana.sh("git receipt stats --format csv"))))
     assert "'=cmd()@example.com" in [row["person"] for row in rows]
     assert sorted(row["input_tokens"] for row in rows) == ["", "", "0", "2000"]

@@ -2,11 +2,11 @@ import click
 
 from git_receipt.cli.output import say
 from git_receipt.cli.publishing import publish_if_pushed
-from git_receipt.cli.sealing import sealing
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
 from git_receipt.record.sealing.amend import amend
 from git_receipt.report.text import plural
+from git_receipt.workflows.sealing import sealing
 
 
 @click.command()

@@ -3,13 +3,14 @@
 import click
 
 from git_receipt.cli.output import say
-from git_receipt.cli.sealing import announce, sealing
+from git_receipt.cli.sealing import announce
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
 from git_receipt.record import damage
 from git_receipt.record.session import clear_failures
 from git_receipt.report.text import plural, some
 from git_receipt.workflows import evidence, verify
+from git_receipt.workflows.sealing import sealing
 
 
 @click.command()

@@ -7,14 +7,14 @@ from git_receipt.errors import BadEvidence, ReceiptError
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.match.clone import Clone
 from git_receipt.report import sealed
-from git_receipt.verify.patch import left_out
-from git_receipt.workflows.sealing import is_waiting
-from git_receipt.workflows.sealing import sealing as sealing
+from git_receipt.verifier.layers.patch import left_out
+from git_receipt.workflows.sealing import is_waiting, sealing
 
 _LINES = 5
 
 
 def announce(clone: Clone, receipts: list[Receipt], write: Callable[[str], None]) -> None:
+    """Says what was sealed: a line each for a few commits, and for many only those that will fail."""
     latest = list({(receipt.commit, receipt.manifest.kind): receipt for receipt in receipts}.values())
     flawed = {receipt: paths for receipt in latest if (paths := _differing(clone, receipt))}
     if len(latest) > _LINES:

@@ -2,12 +2,12 @@ import click
 
 from git_receipt.cli.output import say
 from git_receipt.cli.publishing import publish_if_pushed
-from git_receipt.cli.sealing import sealing
 from git_receipt.cli.signing import sign_waiting
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
 from git_receipt.record.sealing.amend import vouch
-from git_receipt.verify.request import commits_of
+from git_receipt.workflows.sealing import sealing
+from git_receipt.workflows.verify import commits_of
 
 
 @click.command()

@@ -8,7 +8,7 @@ from git_receipt.errors import BadEvidence
 from git_receipt.evidence import bundle, canonical, chain
 from git_receipt.evidence.baseline import Baseline
 from git_receipt.evidence.manifest import Manifest, Name, Session, Statement, read_statement
-from git_receipt.evidence.patch import Patch
+from git_receipt.evidence.patch import UNKNOWN, Patch
 
 T = TypeVar("T")
 ArtifactReader = Callable[[str], bytes]
@@ -76,6 +76,11 @@ class Receipt:
         """The published names of the files in its events."""
         sha256 = self.manifest.names
         return self._document(sha256, tuple[Name, ...], "the list of names") if sha256 else ()
+
+    @property
+    def is_by_hand(self) -> bool:
+        """Whether agents' hooks were listening, and no agent was seen."""
+        return self.manifest.coverage.level == "unavailable" and UNKNOWN not in self.patch.authors
 
     def baseline(self, session: Session) -> Baseline:
         """The state that this session began from."""

@@ -1,7 +1,6 @@
 """Looks for faults in the set-up, and names the fix for each."""
 
 import shlex
-import time
 from collections.abc import Callable, Iterator
 
 from git_receipt.errors import ReceiptError
@@ -9,7 +8,8 @@ from git_receipt.evidence.canonical import Output
 from git_receipt.git.repo import Repo
 from git_receipt.policy import recording
 from git_receipt.policy.edit import trust_command
-from git_receipt.policy.model import FILE
+from git_receipt.policy.model import FILE, Policy
+from git_receipt.policy.signers import Distrusted, trusted_signer
 from git_receipt.record import damage, status
 from git_receipt.record.git_hooks import health
 from git_receipt.signing import keys, signer
@@ -47,16 +47,8 @@ def _signer(repo: Repo) -> Iterator[Finding]:
     yield Finding("key", True, who)
     local = recording.in_worktree(repo)
     policy = recording.on_default_branch(repo) if repo.remotes else local
-    listed = next((entry for entry in (policy.signers if policy else ()) if entry.who == who), None)
-    if listed and (listed.revoked or (listed.retired and listed.retired.timestamp() < time.time())):
-        yield Finding(
-            "signer", False, "the policy has retired or revoked you", "Run `git receipt key rotate`."
-        )
-    elif listed:
-        yield Finding("signer", True, f"trusted as {listed.name}")
-    elif policy:
-        fix = f"A maintainer runs this and lands the edit: {trust_command(repo.email, who)}"
-        yield Finding("signer", False, "the default branch's policy does not trust your key", fix)
+    if policy:
+        yield _standing(repo, policy, who)
     else:
         fix = f"Commit {shlex.quote(FILE)} and push it there." if local else "Run `git receipt init`."
         yield Finding("signer", False, "the default branch has no policy", fix)
@@ -93,3 +85,14 @@ def examine(repo: Repo, *more: Callable[[Repo], Iterator[Finding]]) -> Checkup:
         except ReceiptError as error:
             findings.append(Finding(check.__name__.lstrip("_"), False, error.cause, error.remedy))
     return Checkup(all(finding.ok for finding in findings), tuple(findings))
+
+
+def _standing(repo: Repo, policy: Policy, who: str) -> Finding:
+    try:
+        return Finding("signer", True, f"trusted as {trusted_signer(policy, who).name}")
+    except Distrusted as distrusted:
+        if distrusted.reason != "unknown-signer":
+            fix = "Run `git receipt key rotate`."
+            return Finding("signer", False, "the policy has retired or revoked you", fix)
+    fix = f"A maintainer runs this and lands the edit: {trust_command(repo.email, who)}"
+    return Finding("signer", False, "the default branch's policy does not trust your key", fix)

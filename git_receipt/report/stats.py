@@ -191,6 +191,8 @@ def _cells(group: Group) -> list[str]:
     not_passed = sum(group.gates.get(reason, 0) for reason in ("missing", "failed", "stale"))
     gates = f"{group.gates.get('passed', 0)}/{not_passed}"
     share = "unknown" if group.agent_share is None else f"{group.agent_share:.0%}"
+    if group.agent_share == 0 and group.coverage.keys() == {"unavailable"}:
+        share = "no agent seen"
     price = "unknown"
     if group.usd is not None:
         price = f"${group.usd:,.2f}"

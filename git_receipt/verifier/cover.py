@@ -86,8 +86,16 @@ class Cover(NamedTuple):
 
     @property
     def is_squash_of_trusted_work(self) -> bool:
-        """Whether trusted receipts of other commits are this commit's record, wholly or in part."""
-        return self.audit.passed and self.candidate.by_content and bool(self.match and self.match.is_record)
+        """Whether trusted receipts of other commits are this commit's record, wholly or in part.
+
+        A squash that was made where work is recorded has one receipt of its own, which lists the unrecorded paths.
+        """
+        if not (self.audit.passed and self.match and self.match.is_record):
+            return False
+        if self.candidate.by_content:
+            return True
+        listed = self.receipts[0].patch.unrecorded
+        return bool(listed) and self.match.run.whole and set(self.patch.paths) <= set(listed)
 
     @property
     def is_proved(self) -> bool:

@@ -30,7 +30,9 @@ def _has_receipt(cover: Cover) -> bool:
     if cover.candidate.is_merge:
         # A merge gets a receipt unasked, for its branch's sake; that alone claims nothing.
         return bool(cover.origins)
-    return cover.is_own or (cover.patch.status == "pass" and cover.audit.baseline.status != "fail")
+    if cover.is_own:
+        return not cover.is_squash_of_trusted_work
+    return cover.patch.status == "pass" and cover.audit.baseline.status != "fail"
 
 
 def _in_part(cover: Cover) -> Cover:

@@ -15,7 +15,9 @@ def addenda(store: Store, cover: Cover) -> list[Receipt]:
 def coverage(cover: Cover, statements: list[Receipt]) -> Coverage | None:
     """How much of the agents was seen. A session's last word stands: a log can be read after the commit."""
     own = set(cover.receipts)
-    bearing = (r for r in statements if r in own or any(session.share for session in r.manifest.sessions))
+    bearing = [r for r in statements if r in own or any(session.share for session in r.manifest.sessions)]
+    # A commit by hand leaves no gap in what was seen of the agents.
+    bearing = [receipt for receipt in bearing if not receipt.is_by_hand] or bearing
     latest = {r.manifest.sessions[0].id: r.manifest.coverage for r in bearing}.values()
     if not latest:
         return None

@@ -17,7 +17,7 @@ def report(clone: Clone, scan: Scan, policy: str | None, asked: bool) -> Report 
         raise ReceiptError(
             "no stopped patch is waiting in this worktree", "Run `git receipt stop` first, or name a commit."
         )
-    if patch is None or (not asked and (patch.settled or Session.current(repo))):
+    if patch is None or (not asked and (patch.settled or Session.started(repo))):
         return None
     folders = [Session(repo, session).objects for session in patch.sessions]
     snapshot = scan.snapshot(folders[0])

@@ -9,7 +9,6 @@ from git_receipt.evidence import canonical, cost, manifest
 from git_receipt.evidence.baseline import Baseline
 from git_receipt.evidence.cost import Spans
 from git_receipt.evidence.manifest import Artifact, Coverage, GateRun, Inherited, Name, Tested
-from git_receipt.evidence.patch import UNKNOWN
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.match.compare import Target
 from git_receipt.record import always_on, damage, names
@@ -143,7 +142,7 @@ class Evidence:
             coverage = receipt.manifest.coverage
             self._saw_agent |= coverage.level != "unavailable"
             # Work by hand under the agents' hooks is no gap. A stopped session may have had a log imported since.
-            is_unwatched = UNKNOWN in receipt.patch.authors and not source.stopped
+            is_unwatched = not (receipt.is_by_hand or source.stopped)
             self._gaps |= dict.fromkeys(gap for gap in coverage.reasons if gap != NO_AGENT or is_unwatched)
             for session_id in source.stopped.sessions if source.stopped else ():
                 if damage.is_whole(session := Session(self._clone.repo, session_id)):

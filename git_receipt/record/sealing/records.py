@@ -8,13 +8,14 @@ from git_receipt.evidence.patch import Change
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
-from git_receipt.match.finder import Finder
+from git_receipt.match.matcher import Matcher
 from git_receipt.policy.model import Policy
 from git_receipt.policy.recording import for_recording, pinned_root
+from git_receipt.policy.signers import trusted_signer
 from git_receipt.record.session import read_staged
+from git_receipt.search.finder import Finder
 from git_receipt.signing.check import signer_of
-from git_receipt.verify import baseline
-from git_receipt.verify.integrity import Integrity
+from git_receipt.verifier.layers.integrity import Integrity
 
 
 class Records:
@@ -59,10 +60,10 @@ class Records:
             return True
         try:
             self._integrity.check(receipt)
-            who = self.signer(receipt)
+            trusted_signer(self.policy, self.signer(receipt))
         except BadEvidence:
             return False
-        return any(signer.who == who and signer.revoked is not True for signer in self.policy.signers)
+        return True
 
     def best(self, commit: str) -> Receipt | None:
         """The commit's own trusted receipt that leaves out least."""
@@ -83,7 +84,7 @@ class Records:
     @cached_property
     def finder(self) -> Finder:
         """The verifier's search."""
-        return Finder(self.clone, self.is_trusted, ("change",))
+        return Finder(Matcher(self.clone, self.is_trusted, ("change",)))
 
     def has_landed(self, receipts: Sequence[Receipt], changes: Mapping[str, Change], target: Target) -> bool:
         """Whether an ancestor of the target held these recorded changes already."""
@@ -92,21 +93,3 @@ class Records:
             return bool(self.finder.ancestry.holders(changes, target, first.base, first.fork))
         except MissingObject:
             return False
-
-    def search(
-        self, target: Target, only_likeliest: bool
-    ) -> tuple[tuple[Receipt, ...], dict[str, Change]] | None:
-        """An unused run of trusted receipts that covers the target, and the recorded change behind each path."""
-        try:
-            for match in self.finder.search(target):
-                if not match.covers:
-                    break
-                matched, run = match.comparison.matched, match.run
-                baseline.check_repository(self.clone, run.line, target)
-                if all(map(self.is_trusted, run.receipts)) and not self.finder.ancestry.used_by(
-                    run, matched, target
-                ):
-                    return run.receipts, matched
-        except (MissingObject, BadEvidence):
-            pass
-        return None

@@ -15,7 +15,7 @@ from git_receipt.record.labels.lines import normalise
 from git_receipt.record.sealing.records import Records
 from git_receipt.record.session import Session
 from git_receipt.record.stopped import Step, Stopped
-from git_receipt.verify.patch import resolutions
+from git_receipt.verifier.layers.patch import resolutions
 
 
 class Source(NamedTuple):
@@ -48,7 +48,7 @@ def of_commit(records: Records, commit: str) -> Source:
 
 def by_content(records: Records, target: Target, only_likeliest: bool = True) -> Source | None:
     """The receipts that hold exactly this change, as the verifier would find them."""
-    found = records.search(target, only_likeliest)
+    found = records.finder.covering_run(target, records.is_trusted, only_likeliest)
     if found is None:
         return None
     receipts, matched = found
