@@ -86,6 +86,7 @@ def test_a_conflict_that_is_resolved_by_hand(world, ana, how):
     lands(ana)
 
 
+@pytest.mark.process
 def test_jj_in_the_same_repository(world, ana):
     need("jj")
     ana.env |= {"JJ_USER": "ana", "JJ_EMAIL": "ana@example.com"}

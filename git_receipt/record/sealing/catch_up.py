@@ -69,7 +69,8 @@ def news(clone: Clone, session: Session | None, tips: Sequence[str], trigger: Tr
             *(item.tip for item in undone),
             *(entry.commit for entries in moved for entry in entries[::-1]),
         ]
-        others = _unlogged(clone, session, tips, left, before.examined, known)
+        others = find.unlogged(clone, tips, before.examined, session.start if session else None, left)
+        others = [item for item in others if item.commit not in known]
         if others and not always_on.is_on(repo):
             elsewhere = find.made_in_any_worktree(clone)
             others = [item for item in others if item.commit not in elsewhere]
@@ -79,26 +80,6 @@ def news(clone: Clone, session: Session | None, tips: Sequence[str], trigger: Tr
     examined = tuple(dict.fromkeys([*tips, *before.examined]))[:_REMEMBERED]
     after = Progress(place, examined, before.unfinished, before.reports, tuple(undone))
     return News(made, entries[len(entries) - watched :], after)
-
-
-def _unlogged(
-    clone: Clone,
-    session: Session | None,
-    tips: Sequence[str],
-    left: list[str],
-    examined: Sequence[str],
-    known: set[str],
-) -> list[Made]:
-    """Those under `tips`, after any that they may be rewrites of: jj can make a commit and replace it, all unseen."""
-    start, found = session.start if session else None, dict[str, Made]()
-    unsealed = [
-        tip for tip in dict.fromkeys(left) if tip not in known and not clone.store.about(tip, "change")
-    ]
-    looks = [([tip], left[: left.index(tip)]) for tip in unsealed]
-    for under, earlier in (*looks, (tips, left)):
-        for item in find.unlogged(clone, under, examined, start, earlier):
-            found.setdefault(item.commit, item)
-    return [item for item in found.values() if item.commit not in known]
 
 
 def _watched(reflog: Reflog, unread: Sequence[Entry], session: Session | None, has_looked: bool) -> int:

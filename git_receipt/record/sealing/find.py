@@ -148,29 +148,42 @@ def _rebased(
 def unlogged(
     clone: Clone, tips: Sequence[str], known: Sequence[str], start: Start | None, left: Sequence[str]
 ) -> list[Made]:
-    """This person's commits under `tips` that git did not report making, as with `commit-tree` or jj, parents first.
+    """This person's commits that git did not report making, as with `commit-tree` or jj, parents first.
 
-    A commit is theirs if they are its author and its committer, and no fetch brought it.
+    Those under the tips that were `left` come first, since jj can make a commit and replace it between two looks.
     """
-    repo, objects, history = clone.repo, clone.objects, clone.history
-    me = f"<{repo.email}>"
-    only_mine = ("--fixed-strings", "--regexp-ignore-case", f"--author={me}", f"--committer={me}")
-    new = history.between(tips, [*known, *(start.tips if start else ())], *only_mine)
-    new = [commit for commit in new if not clone.store.about(commit, "change")]
-    if new:
-        _, fetched = reflog.pushed_and_fetched(repo)
-        unfetched = set(history.between(new, [*known, *fetched]))
-        new = [commit for commit in new if commit in unfetched]
-    return [
-        Made(
-            commit,
-            left_behind=(*left, *_same_authorship(clone, commit, left, and_message=True)),
-            is_watched=start is not None and objects.commit(commit).time >= int(start.began),
-            is_unreported=True,
-            at=objects.commit(commit).time,
+    known = [*known, *(start.tips if start else ())]
+    unsealed = [tip for tip in dict.fromkeys(left) if not clone.store.about(tip, "change")]
+    groups = [*([tip] for tip in unsealed), tips]
+    new = list(dict.fromkeys(commit for group in groups for commit in _own_commits(clone, group, known)))
+    found, later = [], set(new)
+    for commit in new:
+        originals = (*left, *_same_authorship(clone, commit, left, and_message=True))
+        made_at = clone.objects.commit(commit).time
+        found.append(
+            Made(
+                commit,
+                left_behind=tuple(tip for tip in originals if tip not in later),
+                is_watched=start is not None and made_at >= int(start.began),
+                is_unreported=True,
+                at=made_at,
+            )
         )
-        for commit in new
-    ]
+        later.remove(commit)
+    return found
+
+
+def _own_commits(clone: Clone, tips: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Those with no receipt whose author and committer this person is, and that no fetch brought."""
+    me = f"<{clone.repo.email}>"
+    only_mine = ("--fixed-strings", "--regexp-ignore-case", f"--author={me}", f"--committer={me}")
+    new = clone.history.between(tips, known, *only_mine)
+    new = [commit for commit in new if not clone.store.about(commit, "change")]
+    if not new:
+        return []
+    _, fetched = reflog.pushed_and_fetched(clone.repo)
+    unfetched = set(clone.history.between(new, [*known, *fetched]))
+    return [commit for commit in new if commit in unfetched]
 
 
 def made_in_any_worktree(clone: Clone) -> set[str]:

@@ -4,6 +4,8 @@
 that commit had no receipt. Merges that others made on a shared branch are never signed.
 """
 
+from collections.abc import Sequence
+
 from git_receipt.git.reflog import Reflog
 from git_receipt.record.progress import Made
 from git_receipt.record.sealing.lineage import Lineage
@@ -27,14 +29,21 @@ def under(records: Records, lineage: Lineage, tip: str | None) -> list[Made]:
         if len(commit.parents) == 1:
             if f"<{repo.email}>".encode(errors="replace") in commit.author:
                 found.insert(0, Made(commit.id, is_unreported=True))
-        elif commit.parents[1] not in fetched and (
-            lineage.fork(commit.parents[1]) == commit.parents[1] or _began_here(records, lineage, copies)
+        elif lineage.fork(commit.parents[1]) == commit.parents[1] or (
+            _brings_a_base(records, lineage, commit.parents, fetched)
+            and _began_here(records, lineage, copies)
         ):
             found.insert(0, Made(commit.id))
         else:
             return []
         commit = clone.objects.commit(commit.parents[0])
     return found
+
+
+def _brings_a_base(records: Records, lineage: Lineage, parents: Sequence[str], fetched: set[str]) -> bool:
+    """Whether the merge brings another branch of the remote, or more of the default one than this clone has fetched."""
+    common = records.clone.history.merge_base(parents[0], parents[1])
+    return parents[1] not in fetched or lineage.fork(common) == common
 
 
 def _began_here(records: Records, lineage: Lineage, copies: list[str]) -> bool:
