@@ -10,6 +10,7 @@ import time
 
 
 def read(path: bytes) -> bytes:
+    """The file's bytes, or none if it cannot be read."""
     try:
         with open(path, "rb", 0) as file:
             return file.readall()
@@ -53,6 +54,7 @@ def worktree(path: bytes, agent: bytes) -> tuple[bytes, bytes] | None:
 
 
 def main(agent: str, event: str, role: str) -> None:
+    """Spools the agent's event in each recorded worktree that it concerns, and starts the recorder if it is due."""
     data = sys.stdin.buffer.read(1 << 25)
     while sys.stdin.buffer.read(1 << 20):
         pass

@@ -22,6 +22,8 @@ from git_receipt.store.withheld import Batch
 
 
 class Reader:
+    """One pass over what is new in a conversation, which turns an adapter's facts into the session's events."""
+
     def __init__(self, session: Session, adapter: Adapter, name: str) -> None:
         self.session, self.adapter, self.name = session, adapter, name
         self._path = conversation.path(session.repo, name)
@@ -44,9 +46,11 @@ class Reader:
 
     @property
     def has_news(self) -> bool:
+        """True if this pass has read token usage that is not saved yet."""
         return bool(self._usage)
 
     def tell(self, at: str, payload: events.Payload) -> None:
+        """Queues an event for the session's journal."""
         self._events.append(TimedEvent(at, payload))
 
     def text(self, text: object) -> str | None:
@@ -58,6 +62,7 @@ class Reader:
         )
 
     def take(self, fact: Fact, channel: str, at: str, cwd: str) -> None:
+        """Queues the events that one fact of the adapter's gives."""
         if not isinstance(getattr(fact, "id", None), str | None):
             raise TypeError("an id is not text")
         if isinstance(fact, facts.Proposed):
@@ -74,6 +79,7 @@ class Reader:
             self.tell(at, events.SubagentStart() if fact.started else events.SubagentStop())
 
     def first_sight(self, data: bytes) -> bool:
+        """True unless the conversation showed these bytes lately, as when a hook and the log report one thing."""
         digest = canonical.digest(self.state.salt.encode() + data)[:16]
         is_new = digest not in self.state.seen[-100:]
         if is_new:

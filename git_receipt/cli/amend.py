@@ -1,3 +1,5 @@
+"""`git receipt amend`."""
+
 import click
 
 from git_receipt.cli.output import say

@@ -13,6 +13,7 @@ from git_receipt.git.scan import Scan
 
 @contextmanager
 def brief() -> Iterator[None]:
+    """Keeps the garbage collector from slowing a process that is about to exit."""
     # Imports make no garbage, and the last collection only frees what the exit is about to.
     gc.set_threshold(200_000)
     try:
@@ -29,6 +30,7 @@ def scanning(command: str) -> tuple[Repo, Scan]:
 
 
 def main() -> None:
+    """Runs the `git receipt` command."""
     with brief():
         # Git scans the files while Python imports the rest. If it cannot start, the command will say why.
         if sys.argv[1:] in (["start"], ["stop"]):

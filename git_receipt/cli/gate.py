@@ -1,3 +1,5 @@
+"""`git receipt gate`."""
+
 import click
 
 from git_receipt.cli.output import say, warn

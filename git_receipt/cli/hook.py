@@ -1,3 +1,5 @@
+"""`git receipt hook`, which git's hooks call."""
+
 import sys
 from contextlib import suppress
 from importlib import import_module

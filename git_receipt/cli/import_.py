@@ -1,3 +1,5 @@
+"""`git receipt import`."""
+
 from pathlib import Path
 
 import click

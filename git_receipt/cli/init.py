@@ -1,3 +1,5 @@
+"""`git receipt init`."""
+
 import click
 
 from git_receipt.cli.output import say

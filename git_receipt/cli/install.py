@@ -1,3 +1,5 @@
+"""`git receipt install`."""
+
 import shutil
 
 import click

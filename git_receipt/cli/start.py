@@ -1,3 +1,5 @@
+"""`git receipt start`."""
+
 import click
 
 from git_receipt.cli.entry import scanning

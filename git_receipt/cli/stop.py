@@ -1,3 +1,5 @@
+"""`git receipt stop`."""
+
 import click
 
 from git_receipt.cli.entry import scanning

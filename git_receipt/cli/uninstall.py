@@ -1,3 +1,5 @@
+"""`git receipt uninstall`."""
+
 import shutil
 
 import click

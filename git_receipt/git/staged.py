@@ -9,6 +9,7 @@ from git_receipt.git.repo import Repo
 
 
 def changes(repo: Repo) -> dict[str, Version | None]:
+    """The staged version of each path that differs from HEAD; None for a deletion."""
     # `commit -a` and `commit PATH` stage into a temporary index.
     index = os.environ.get("GIT_INDEX_FILE")
     env = {"GIT_INDEX_FILE": os.path.abspath(index)} if index else {}
@@ -17,6 +18,7 @@ def changes(repo: Repo) -> dict[str, Version | None]:
 
 
 def parse(raw: bytes) -> dict[str, Version | None]:
+    """The new version of each path in the output of `git diff --raw -z`; None for a deletion."""
     fields = raw.split(b"\0")
     found: dict[str, Version | None] = {}
     for header, path in zip(fields[::2], fields[1::2], strict=False):

@@ -41,6 +41,7 @@ def read(raw: bytes, commit: str, policy: Policy) -> Results:
 
 
 def sign(sealer: Sealer, results: Results) -> None:
+    """Signs and stores the results of gates that a CI job ran on a commit."""
     session = sealer.aside()
     evidence = Evidence(sealer.records, Target.of(sealer.clone.trees, results.commit))
 

@@ -16,6 +16,8 @@ from git_receipt.signing import keys, signer
 
 
 class Finding(Output, frozen=True):
+    """The result of one check, with the remedy if it failed."""
+
     check: str
     ok: bool
     detail: str
@@ -23,6 +25,8 @@ class Finding(Output, frozen=True):
 
 
 class Checkup(Output, frozen=True):
+    """Every finding of `doctor`, and whether all are good."""
+
     ok: bool
     findings: tuple[Finding, ...]
 
@@ -78,6 +82,7 @@ def _receipts(repo: Repo) -> Iterator[Finding]:
 
 
 def examine(repo: Repo, *more: Callable[[Repo], Iterator[Finding]]) -> Checkup:
+    """Checks the hooks, the signer and the receipts, then runs `more`. A check that raises becomes a finding."""
     findings = [Finding("git", True, ".".join(map(str, repo.version)))]
     for check in (_hooks, _signer, _receipts, *more):
         try:

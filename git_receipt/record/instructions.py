@@ -20,11 +20,14 @@ _PATHSPECS = ("*.md", ".*", "*/.*", "*opencode.json")
 
 
 class Instructions:
+    """Finds the files that instruct agents. Git starts listing them as soon as this is made."""
+
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
         self._tracked = repo.start("ls-files", "--stage", "-z", "--", *_PATHSPECS)
 
     def in_force(self, snapshot: Snapshot) -> tuple[Instruction, ...]:
+        """The instruction files in the snapshot, and those that are commonly ignored, each with its blob id."""
         rows = self._tracked.output().split(b"\0")[:-1]
         found: dict[str, str | None] = {paths.from_bytes(row[50:]): row[7:47].decode() for row in rows}
         found |= {path: new.id if new else None for path, (_, new) in snapshot.changes.items()}

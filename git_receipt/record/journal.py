@@ -26,12 +26,16 @@ class Cut(Data, frozen=True):
 
 
 class Undo(Data, frozen=True):
+    """The size to cut the journal back to, unless the file at `path` was written with this digest."""
+
     size: int
     path: str
     sha256: str
 
 
 class Journal:
+    """A session's hash-chained events on disk."""
+
     def __init__(self, folder: Path, staged: Path) -> None:
         self._session = folder.name
         self.path = folder / "events.jsonl"
@@ -44,6 +48,7 @@ class Journal:
         return chain.read_line(line).head if line else chain.Head()
 
     def head(self) -> chain.Head:
+        """The end of the chain, read from the last line."""
         with self.path.open("rb") as file:
             return self._head(files.last_line(file))
 
@@ -56,6 +61,7 @@ class Journal:
         return self.extend([(source, payload, at or canonical.timestamp())]).count - 1
 
     def extend(self, items: Iterable[Item]) -> chain.Head:
+        """Appends the events, and returns the new end of the chain once they are on disk."""
         self.recover()
         head = self._write(items)
         self._note_length()
@@ -103,6 +109,7 @@ class Journal:
         self._note_length()
 
     def recover(self) -> None:
+        """Takes back the events of a write that was interrupted before its other file was saved."""
         if undo := files.load(self._undo, Undo):
             path = self.path.parent / undo.path
             if not path.exists() or canonical.digest(path.read_bytes()) != undo.sha256:

@@ -18,6 +18,8 @@ _GRACE_SECONDS = 2
 
 
 class Ran(NamedTuple):
+    """How a command ended, with an excerpt of its output."""
+
     # None if it was interrupted or ran out of time.
     exit_code: int | None
     interrupted: bool
@@ -47,6 +49,7 @@ class _Excerpt:
 
 
 def run(command: str, cwd: Path, env: dict[str, str], timeout: float) -> Ran:
+    """Runs a shell command, relaying its output, and ends its children when it ends or runs out of time."""
     began, excerpt = time.monotonic(), _Excerpt()
     interrupted = finished = False
     sys.stdout.flush()

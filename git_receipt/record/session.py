@@ -99,6 +99,7 @@ def staged_dir(repo: Repo) -> Path:
 
 
 def read_staged(repo: Repo, sha256: str) -> bytes | None:
+    """The artifact with this digest that waits to be stored, or None. Raises if it was altered."""
     try:
         data = (staged_dir(repo) / sha256).read_bytes()
     except FileNotFoundError:
@@ -114,6 +115,8 @@ def worktree_dir(repo: Repo) -> Path:
 
 
 class Session:
+    """One session's files in the clone's local state."""
+
     def __init__(self, repo: Repo, session_id: str = "") -> None:
         self.repo = repo
         self.id = session_id or os.urandom(16).hex()
@@ -124,6 +127,7 @@ class Session:
 
     @classmethod
     def current(cls, repo: Repo) -> "Session | None":
+        """The session that is open in this worktree, if any."""
         session_id = files.load(worktree_dir(repo) / "open", str)
         return cls(repo, session_id) if session_id else None
 
@@ -135,12 +139,14 @@ class Session:
 
     @classmethod
     def required(cls, repo: Repo) -> "Session":
+        """The open session. Raises if there is none."""
         session = cls.current(repo)
         if session is None:
             raise ReceiptError("no session is open in this worktree", "Run `git receipt start`.")
         return session
 
     def open(self) -> None:
+        """Makes this the worktree's open session."""
         files.save(worktree_dir(self.repo) / "open", self.id)
 
     def close(self) -> None:
@@ -150,6 +156,7 @@ class Session:
 
     @cached_property
     def start(self) -> Start:
+        """The state in which the session began. Raises if its file is damaged."""
         start = files.load(self.folder / "start.json", Start)
         if start is None:
             raise ReceiptError(
@@ -164,6 +171,7 @@ class Session:
 
     @property
     def tally(self) -> Tally:
+        """What has changed as the session went on."""
         return files.load(self.folder / "tally.json", Tally) or Tally()
 
     def update(self, **changes: object) -> None:
@@ -178,6 +186,7 @@ class Session:
         self.update(gaps=tuple(dict.fromkeys([*self.tally.gaps, reason])))
 
     def note_blind_spots(self, snapshot: Snapshot) -> None:
+        """Records a gap for the files and submodules that the snapshot could not see."""
         if snapshot.skipped:
             self.gap("not-snapshotted", sum(skipped.files for skipped in snapshot.skipped), snapshot.skipped)
         if snapshot.edited_submodules:
@@ -191,6 +200,7 @@ class Session:
         return [run for run in found if run]
 
     def add_run(self, run: LocalRun) -> None:
+        """Keeps a run of a gate with the session."""
         files.save(self.folder / "runs" / f"{run.sequence:09d}.json", run)
 
     def drop_snapshots(self) -> None:
@@ -208,9 +218,11 @@ def later_time(repo: Repo) -> str:
 
 
 def note_failure(repo: Repo, what: str) -> None:
+    """Keeps a failure of the recorder until a session's chain can hold it."""
     with files.open_private(worktree_dir(repo) / "failures", os.O_APPEND) as file:
         file.write(f"{canonical.timestamp()} {' '.join(what.split())}\n".encode(errors="replace"))
 
 
 def clear_failures(repo: Repo) -> None:
+    """Drops the failures that `note_failure` kept."""
     (worktree_dir(repo) / "failures").unlink(missing_ok=True)

@@ -8,11 +8,15 @@ from git_receipt.store import backlog
 
 
 class LastRun(Output, frozen=True):
+    """The latest run of a gate."""
+
     name: str
     exit_code: int | None
 
 
 class OpenSession(Output, frozen=True):
+    """What the open session has recorded so far."""
+
     id: str
     started_at: str
     automatic: bool
@@ -24,11 +28,15 @@ class OpenSession(Output, frozen=True):
 
 
 class StoppedPatch(Output, frozen=True):
+    """A patch that `stop` froze, with the paths that no commit holds yet."""
+
     session: str
     uncommitted: tuple[str, ...]
 
 
 class Status(Output, frozen=True):
+    """What `git receipt status` reports."""
+
     session: OpenSession | None
     stopped: StoppedPatch | None
     # Commits of this branch whose receipts no push has taken.
@@ -55,6 +63,7 @@ def _describe(session: Session) -> OpenSession:
 
 
 def of(repo: Repo) -> Status:
+    """The state of recording in this worktree."""
     session, patch, head = Session.current(repo), stopped.awaiting(repo), repo.resolve("HEAD")
     failures = worktree_dir(repo) / "failures"
     return Status(

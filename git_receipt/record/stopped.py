@@ -47,15 +47,18 @@ class Stopped(Data, frozen=True):
 
     @property
     def unsettled(self) -> set[str]:
+        """The paths of the patch that no commit holds yet."""
         return {step.path for step in self.steps if step.required} - self.settled
 
     def receipt(self, repo: Repo, stored: ArtifactReader) -> Receipt:
+        """The patch's receipt, which reads its artifacts from the patch, the staging folder or `stored`."""
         return Receipt(
             self.bundle, lambda name: self.artifacts.get(name) or read_staged(repo, name) or stored(name)
         )
 
 
 def worktree_name(repo: Repo) -> str:
+    """Git's name for this linked worktree; empty for the main one."""
     return "" if repo.git_dir == repo.common_dir else repo.git_dir.name
 
 
@@ -87,10 +90,12 @@ def awaiting(repo: Repo) -> Stopped | None:
 
 
 def save(repo: Repo, stopped: Stopped) -> None:
+    """Keeps the patch until commits hold it."""
     files.save(_folder(repo) / stopped.name, stopped)
 
 
 def retire(repo: Repo, stopped: Stopped) -> None:
+    """Drops the patch, and the snapshots of its sessions that no other patch needs."""
     (_folder(repo) / stopped.name).unlink(missing_ok=True)
     needed = {session for other in pending(repo) for session in other.sessions}
     for session in set(stopped.sessions) - needed:

@@ -18,6 +18,8 @@ _DEFAULT = "refs/receipt-ci/default"
 
 
 class Job(NamedTuple):
+    """What a CI job is asked to verify, as its forge describes it."""
+
     head: str
     # The branch whose policy applies.
     branch: str
@@ -107,6 +109,8 @@ def detect(env: Mapping[str, str]) -> Job:
 
 
 class Work(NamedTuple):
+    """The commits to verify, the revision to take the policy from, and the default branch."""
+
     revision: str
     policy: str
     default: Branch

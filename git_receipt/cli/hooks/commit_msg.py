@@ -1,3 +1,5 @@
+"""Git's commit-msg hook."""
+
 from collections.abc import Sequence
 from pathlib import Path
 

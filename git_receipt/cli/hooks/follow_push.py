@@ -1,3 +1,5 @@
+"""The process that waits for a push to end, to publish the receipts of what the remote accepted."""
+
 import sys
 from collections.abc import Sequence
 

@@ -1,3 +1,5 @@
+"""Git's pre-push hook."""
+
 import os
 import sys
 from collections.abc import Sequence

@@ -1,3 +1,5 @@
+"""Git's prepare-commit-msg hook."""
+
 from collections.abc import Sequence
 
 from git_receipt.git.repo import Repo

@@ -1,3 +1,5 @@
+"""Git's reference-transaction hook."""
+
 import os
 import sys
 from collections.abc import Sequence
