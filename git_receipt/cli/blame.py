@@ -15,7 +15,7 @@ from git_receipt.report import blame as report
 @offline_option
 @json_option
 def command(file: str, rev: str, policy: str | None, offline: bool, as_json: bool) -> None:
-    """Show who wrote each line: an agent in its turn, someone between turns, or nobody known."""
+    """Show who wrote each line: an agent and its model, no agent seen, pre-existing, or unknown."""
     repo = after_sealing(offline).repo
     blamed = api.blame(file, rev, policy=policy, offline=offline)
     if as_json:

@@ -51,7 +51,10 @@ def _enrol(repo: Repo, signer: Signer) -> None:
     "--signer", "how", type=click.Choice(signer.METHODS), help="Sign with a key file, ssh-agent, or keyless."
 )
 def command(no_hooks: bool, trailer: bool, how: str | None) -> None:
-    """Make a key if you have none, add you to the policy, and install the git hooks. Safe to repeat."""
+    """Make a key if you have none, add you to the policy, and install the git hooks. Safe to repeat.
+
+    After this alone, work is recorded between `start` and `stop`. After `install`, it always is.
+    """
     repo = Repo.discover()
     if how:
         repo.set_config("receipt.signer", how)

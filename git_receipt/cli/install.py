@@ -14,9 +14,9 @@ from git_receipt.workflows import session
 @click.command()
 @click.argument("agents", nargs=-1, type=click.Choice(list(known.ADAPTERS)), metavar="[AGENT]...")
 def command(agents: tuple[str, ...]) -> None:
-    """Record every commit made in this repository, and the agents behind it, with no start or stop.
+    """Switch recording on: every commit made in this clone gets a receipt, with or without an agent.
 
-    The agents are claude, codex, gemini and copilot; with no name, those found on this machine.
+    It also hooks the agents named (claude, codex, gemini, copilot), or else those found on this machine.
     It implies `init`, and is safe to repeat.
     """
     repo = Repo.discover()

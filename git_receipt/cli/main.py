@@ -13,13 +13,13 @@ from git_receipt import __version__
 SECTIONS = {
     "Set up": {
         "init": "Make a key and a policy, and install the git hooks",
-        "install": "Record a coding agent, with no start or stop",
-        "uninstall": "Take the hooks out again",
+        "install": "Record every commit from now on, with or without an agent",
+        "uninstall": "Switch recording off, and take the hooks out",
         "doctor": "Find what is wrong with the set-up",
         "completion": "Print a shell's completion script",
     },
     "Record": {
-        "start": "Begin a session in this worktree",
+        "start": "Begin a session that lasts until stop",
         "status": "Show the session, and what is uncommitted or unpublished",
         "mark": "Add a public remark to the session",
         "gate": "Run checks and record their results",

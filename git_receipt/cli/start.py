@@ -8,7 +8,10 @@ from git_receipt.cli.entry import scanning
 @click.command()
 @click.option("--watch", is_flag=True, help="Stay, show events live, and note the files that change.")
 def command(watch: bool) -> None:
-    """Begin a session in this worktree. Files that are dirty now are told apart from its work."""
+    """Begin a session that lasts until `stop`. Files that are dirty now are told apart from its work.
+
+    After `install` it is not needed. If an agent has worked in the open session, it takes that one over.
+    """
     repo, scan = scanning("start")
     from git_receipt.cli.output import say
     from git_receipt.report.text import plural

@@ -14,7 +14,7 @@ from git_receipt.git.repo import Repo
 def command(no_gates: bool, discard: bool) -> None:
     """Run the required gates that are not fresh, sign the patch, and end the session.
 
-    The session ends even if a gate fails: the receipt then says so.
+    The session ends even if a gate fails: the receipt then says so. After `install`, a new session follows.
     """
     if discard:
         from git_receipt.cli.output import say

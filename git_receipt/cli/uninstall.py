@@ -15,7 +15,10 @@ from git_receipt.workflows import session
 @click.command()
 @click.argument("agents", nargs=-1, type=click.Choice(list(known.ADAPTERS)), metavar="[AGENT]...")
 def command(agents: tuple[str, ...]) -> None:
-    """Take out the git hooks and the agents' hooks, or just one agent's. What was there before is as it was."""
+    """Switch recording off and take out the git hooks and the agents' hooks, or take out just one agent's.
+
+    Your own hooks are left as they were. Receipts, the policy and your key stay.
+    """
     repo = Repo.discover()
     if not agents:
         session.switch_off(repo)

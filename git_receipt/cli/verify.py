@@ -42,6 +42,7 @@ def command(
     """Check a commit, a range or the worktree against its receipts.
 
     With no argument: the worktree while a stopped patch is uncommitted, else HEAD.
+    Commits made here that no hook has sealed are sealed first.
     Exit status: 0 holds, 1 does not hold, 2 could not be checked.
     """
     if sum(map(bool, (rev, worktree, block))) > 1 or (worktree and export):
