@@ -124,6 +124,9 @@ def stranger(world):
         "git pull -q --ff-only origin theirs; git commit -q --amend --reset-author -m mine",
         "git pull -q --ff-only origin theirs; git reset -q HEAD^; git commit -qam mine",
         "git pull -q --ff-only origin theirs; git rebase -qf origin/main",
+        # Within one second, the second commit is the very same object as the first.
+        "export GIT_{AUTHOR,COMMITTER}_DATE=$(date -Is); git pull -q --squash origin theirs; "
+        "git commit -qm same; git reset -q --soft HEAD^; git commit -qm same",
         "git fetch -q $OTHER theirs; git reset -q --hard FETCH_HEAD; rm .git/FETCH_HEAD",
     ],
 )

@@ -159,11 +159,12 @@ def unlogged(
     found, later = [], set(new)
     for commit in new:
         originals = (*left, *_same_authorship(clone, commit, left, and_message=True))
+        earlier = (tip for tip in originals if tip not in later and not clone.history.contains(tip, commit))
         made_at = clone.objects.commit(commit).time
         found.append(
             Made(
                 commit,
-                left_behind=tuple(tip for tip in originals if tip not in later),
+                left_behind=tuple(earlier),
                 is_watched=start is not None and made_at >= int(start.began),
                 is_unreported=True,
                 at=made_at,

@@ -77,9 +77,8 @@ def returning(clone: Clone, tips: Iterable[str], target: Target) -> list[str]:
     for tip in filter(clone.objects.is_commit, dict.fromkeys(tips)):
         base = clone.history.merge_base(tip, target.parent)
         whole = clone.trees.diff(clone.objects.tree_of(base), clone.objects.tree_of(tip))
-        if clone.history.contains(tip, target.commit) or not (
-            paths := set(paths_taken(clone, whole, target))
-        ):
+        paths = set(paths_taken(clone, whole, target))
+        if not paths:
             continue
         commits = clone.history.between([tip], [target.parent])
         # A squash has every commit, even those that undid each other.
