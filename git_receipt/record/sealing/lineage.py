@@ -47,6 +47,26 @@ class Lineage:
             commit = objects.commit(commit).parent
         return None
 
+    def start(self, tip: str, other: str, kind: Kind) -> tuple[str, bool]:
+        """Where the receipts that end at `tip` begin, looking no further back than `other`'s history.
+
+        Also whether they begin by merging an upstream commit that `other` lacks.
+        """
+        records, commit = self._records, tip
+        apart = set(self._clone.history.between([tip], [other], ordered=False))
+        while commit in apart:
+            apart.remove(commit)
+            bases = {receipt.manifest.base for receipt in records.about(commit, kind)}
+            base = bases.pop() if len(bases) == 1 else None
+            if base is None:
+                break
+            if len(self._clone.objects.commit(commit).parents) > 1:
+                is_own = any(map(records.is_own, records.about(base, kind)))
+                if not is_own or self.fork(base) == base:
+                    return base, base in apart
+            commit = base
+        return commit, False
+
     def root(self, commit: str | None) -> str | None:
         """Walks only what is new since the last time, so that the cost does not grow with history."""
         repo = self._clone.repo

@@ -12,10 +12,18 @@ from git_receipt.record.sealing.lineage import Lineage
 from git_receipt.record.sealing.sources import Source
 
 
-def own_side(lineage: Lineage, parents: Sequence[str]) -> str:
-    """The parent that is the branch's own: the first, unless only that one is on the default branch."""
-    first, second = (lineage.fork(parent) == parent for parent in parents[:2])
-    return parents[1] if first and not second else parents[0]
+def own_side(lineage: Lineage, parents: Sequence[str], kind: Kind) -> str:
+    """The parent whose work the merge brings. The other has more of upstream, which no receipt need explain."""
+    first, second = parents[:2]
+    if lineage.fork(second) == second:
+        return first
+    if lineage.fork(first) == first:
+        return second
+    _, first_is_ahead = lineage.start(first, second, kind)
+    if not first_is_ahead:
+        return first
+    start, second_is_ahead = lineage.start(second, first, kind)
+    return first if second_is_ahead or start == second else second
 
 
 def resolved(
@@ -45,10 +53,12 @@ def patch_of(
 ) -> tuple[Target, Patch]:
     """The merge as a change on top of the parent that is not the branch's own."""
     parents, objects = clone.objects.commit(commit).parents, clone.objects
-    own = own_side(lineage, parents)
+    own = own_side(lineage, parents, kind)
     onto = parents[1] if own == parents[0] else parents[0]
     target = Target.above(clone.trees, onto, objects.tree_of(commit))._replace(commit=commit)
-    brings = clone.trees.diff(objects.tree_of(clone.history.merge_base(own, onto)), objects.tree_of(own))
+    # Where both parents merged upstream they have two merge bases, and a run can begin at only one.
+    start, _ = lineage.start(own, onto, kind)
+    brings = clone.trees.diff(objects.tree_of(clone.history.merge_base(start, onto)), objects.tree_of(own))
     # An octopus brings more than one branch, so no run can cross it.
     unproved: dict[str, Origin | None] = dict.fromkeys(target.diff if len(parents) > 2 else ())
     merge = Merge(
