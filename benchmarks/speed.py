@@ -70,6 +70,15 @@ class Agent:
         command = {"command": f"pytest -q tests/test_{number}.py", "description": "x" * 800}
         return self.fire("PreToolUse", tool_name="Bash", tool_input=command, tool_use_id=str(number))
 
+    def turn(self, action: Callable[[], None], settle: bool = True) -> None:
+        """With `settle`, also waits for the work that the turn's last hook leaves in the background."""
+        self.fire("UserPromptSubmit", prompt=str(time.time_ns()))
+        self.call()
+        action()
+        self.fire("Stop")
+        if settle:
+            self.work.git("receipt", "log", "-n", "1", "--offline")
+
 
 class Benchmarks:
     def __init__(self, cache: Path, root: Path, runs: int) -> None:
@@ -323,8 +332,7 @@ class Benchmarks:
         return median(times)
 
 
-def main() -> None:
-    groups = ["hook", "large", "everyday", "history", "flat", "scale", "views"]
+def main(kind: type[Benchmarks], groups: list[str]) -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -334,7 +342,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="work in this folder, and leave it")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        benchmarks = Benchmarks(
+        benchmarks = kind(
             (args.inputs or Path(folder, "inputs")).absolute(), args.keep or Path(folder), args.runs
         )
         print("| Work | ms | Yardstick, ms | Ratio | Goal |\n|---|--:|---|--:|---|")
@@ -343,4 +351,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(Benchmarks, ["hook", "large", "everyday", "history", "flat", "scale", "views"])
