@@ -18,6 +18,7 @@ demo: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/sealing.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -4,7 +4,9 @@ receipt_wanted() {
 	@WANTED@
 }
 if [ -z "${GIT_RECEIPT_RERUN-}" ] && receipt_wanted; then
-	receipt_runner="$(git rev-parse --git-common-dir)/receipt/git-hook.sh" receipt_input='' receipt_status=0
+	receipt_runner=.git/receipt/git-hook.sh
+	[ -z "${GIT_DIR-}" ] && [ -d .git ] || receipt_runner="$(git rev-parse --git-common-dir)/receipt/git-hook.sh"
+	receipt_input='' receipt_status=0
 	case @NAME@ in pre-push | post-rewrite | reference-transaction) receipt_input=$(cat) ;; esac
 	with_input() { if [ -n "$receipt_input" ]; then printf '%s\n' "$receipt_input" | "$@"; else "$@"; fi; }
 	theirs() { GIT_RECEIPT_RERUN=1 "$0" "$@"; }

@@ -14,9 +14,16 @@ case $theirs in
 *) GIT_RECEIPT_THEIRS=1 exec "$theirs" "$@" ;;
 esac
 
+# In a main worktree this starts no process.
+find_git_dir() {
+	dir=.git
+	[ -z "${GIT_DIR-}" ] && [ -d .git ] || dir=$(git rev-parse --git-dir)
+}
+
 # What an agent staged in its turn, before a formatter in the user's hook can change it.
 note_staged() {
-	state=$(git rev-parse --git-path receipt)
+	find_git_dir
+	state=$dir/receipt
 	for turn in "$state"/turns/*; do
 		if [ -f "$turn" ]; then
 			git rev-parse -q --verify HEAD || echo
@@ -28,7 +35,7 @@ note_staged() {
 
 # Which commits a squash or a cherry-pick is made from, as made_from.py reads it. Git has forgotten by post-commit.
 note_sources() {
-	dir=$(git rev-parse --git-dir)
+	find_git_dir
 	if [ -d "$dir/rebase-merge" ] || [ -d "$dir/rebase-apply" ]; then return; fi
 	umask 077
 	[ -d "$dir/receipt" ] || mkdir "$dir/receipt" || return
@@ -55,8 +62,8 @@ case $name in
 note-staged) [ ! -d "${0%/*}/agents" ] || note_staged; exit 0 ;;
 prepare-commit-msg) note_sources; exit 0 ;;
 pre-commit) [ -d "${0%/*}/stopped" ] || exit 0 ;;
-post-commit) [ ! -d "$(git rev-parse --git-path rebase-merge)" ] || exit 0 ;;
-post-merge) [ "$1" = 0 ] && [ -f "$(git rev-parse --git-path receipt)/made-from" ] || exit 0 ;;
+post-commit) find_git_dir; [ ! -d "$dir/rebase-merge" ] || exit 0 ;;
+post-merge) find_git_dir; [ "$1" = 0 ] && [ -f "$dir/receipt/made-from" ] || exit 0 ;;
 post-rewrite) [ "$1" = rebase ] || exit 0 ;;
 reference-transaction)
 	[ -z "${GIT_RECEIPT_SYNCING-}" ] || exit 0

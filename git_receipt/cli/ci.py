@@ -7,7 +7,8 @@ import click
 
 from git_receipt.cli import signing
 from git_receipt.cli.gate import GateWatcher
-from git_receipt.cli.output import emit, json_option, lines, warn
+from git_receipt.cli.output import emit, json_option, lines
+from git_receipt.cli.problems import warn
 from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
 from git_receipt.report import summary, terminal

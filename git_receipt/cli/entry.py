@@ -32,6 +32,12 @@ def scanning(command: str) -> tuple[Repo, Scan]:
 def main() -> None:
     """Runs the `git receipt` command."""
     with brief():
+        if len(sys.argv) > 2 and sys.argv[1] == "hook":
+            # Git's hooks have no options to parse, and each commit waits for one.
+            from git_receipt.cli import hook
+
+            hook.run(sys.argv[2], sys.argv[3:])
+            return
         # Git scans the files while Python imports the rest. If it cannot start, the command will say why.
         if sys.argv[1:] in (["start"], ["stop"]):
             with suppress(ReceiptError):

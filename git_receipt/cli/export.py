@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from git_receipt.cli.output import offline_option, policy_option, say, warn, with_progress
+from git_receipt.cli.output import offline_option, policy_option, say, with_progress
+from git_receipt.cli.problems import warn
 from git_receipt.cli.verifying import after_sealing
 from git_receipt.report.text import plural
 from git_receipt.workflows import evidence, verify

@@ -2,7 +2,8 @@
 
 import click
 
-from git_receipt.cli.output import say, warn
+from git_receipt.cli.output import say
+from git_receipt.cli.problems import warn
 from git_receipt.cli.publishing import publish_if_pushed
 from git_receipt.cli.sealing import announce
 from git_receipt.evidence.events import GateResult

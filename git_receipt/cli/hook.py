@@ -1,12 +1,11 @@
 """`git receipt hook`, which git's hooks call."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 
-import click
-
-from git_receipt.cli.output import complain, explained
+from git_receipt.cli.problems import complain, explained, warn
 from git_receipt.errors import Refused
 from git_receipt.git.repo import Repo
 from git_receipt.record.session import note_failure
@@ -25,11 +24,11 @@ _MODULES = {
 }
 
 
-@click.command(hidden=True, context_settings={"ignore_unknown_options": True})
-@click.argument("name", type=click.Choice(list(_MODULES)))
-@click.argument("args", nargs=-1, type=click.UNPROCESSED)
-def command(name: str, args: tuple[str, ...]) -> None:
-    """What the git hooks run."""
+def run(name: str, args: Sequence[str]) -> None:
+    """Runs one hook. Only a refusal exits with a status that stops git."""
+    if name not in _MODULES:
+        warn(f"there is no hook named {name}; the names are {', '.join(_MODULES)}")
+        sys.exit(2)
     repo, fine = None, True
     try:
         repo = Repo.discover()
@@ -44,5 +43,5 @@ def command(name: str, args: tuple[str, ...]) -> None:
             if repo:
                 note_failure(repo, f"{name}: {explained(error).cause}")
     if not fine and repo and repo.flag("receipt.enforce"):
-        click.echo("git-receipt: refused, since receipt.enforce is set", err=True)
+        warn("refused, since receipt.enforce is set")
         sys.exit(REFUSED)

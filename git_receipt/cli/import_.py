@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from git_receipt.cli.output import say, warn
+from git_receipt.cli.output import say
+from git_receipt.cli.problems import warn
 from git_receipt.cli.publishing import publish_if_pushed
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone

@@ -54,19 +54,18 @@ SECTIONS = {
     },
 }
 COMMANDS = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
-HIDDEN = ("hook",)
 
 
 class Commands(click.Group):
     """A group that imports a command's module only when that command is wanted."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        """The names of the commands that are not hidden."""
+        """The names of the commands."""
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         """Imports the command with this name, if there is one."""
-        if cmd_name not in COMMANDS and cmd_name not in HIDDEN:
+        if cmd_name not in COMMANDS:
             return None
         module = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
         command: click.Command = import_module(f"git_receipt.cli.{module}").command
@@ -93,9 +92,11 @@ class Commands(click.Group):
             raise
         # Python's own exit status for an error is 1, which here would read as a verdict.
         except Exception as error:
-            from git_receipt.cli.output import complain
+            from git_receipt.cli import output, problems
 
-            complain(error, as_json=bool(ctx.meta.get("json")))
+            problems.complain(error)
+            if ctx.meta.get("json"):
+                output.emit_undecided(error)
             ctx.exit(2)
 
 

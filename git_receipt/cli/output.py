@@ -1,6 +1,5 @@
-"""Everything that the commands print goes through here."""
+"""What the commands print on standard output, and the options that they share."""
 
-import errno
 import os
 import shutil
 import subprocess
@@ -14,7 +13,7 @@ from typing import IO
 import click
 import msgspec
 
-from git_receipt.errors import BadEvidence, ReceiptError
+from git_receipt.cli.problems import explained
 from git_receipt.git.repo import Repo
 from git_receipt.report.text import safe
 
@@ -43,11 +42,6 @@ offline_option = click.option("--offline", is_flag=True, help="Do not contact a 
 def say(text: str) -> None:
     """Prints a line, made safe."""
     click.echo(safe(text))
-
-
-def warn(text: str) -> None:
-    """Prints a line on standard error, made safe and under our name."""
-    click.echo(f"git-receipt: {safe(text)}", err=True)
 
 
 def _coloured(repo: Repo) -> bool:
@@ -112,28 +106,9 @@ def emit(value: object) -> None:
     sys.stdout.buffer.flush()
 
 
-def explained(error: Exception) -> ReceiptError:
-    """Any error as a cause and a next step."""
-    if isinstance(error, ReceiptError):
-        return error
-    if isinstance(error, BadEvidence):
-        return ReceiptError(error.detail, "Run `git receipt verify` on that commit to see more.")
-    if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EROFS, errno.EPERM):
-        return ReceiptError(
-            str(error), "Run this where that place is writable; an agent's sandbox may forbid it."
-        )
-    if isinstance(error, OSError):
-        return ReceiptError(str(error), "Mend that, and run the command again. What was recorded is kept.")
-    return ReceiptError(f"internal error: {error!r}", "Please report this.")
+def emit_undecided(error: Exception) -> None:
+    """Prints an error's cause and next step as JSON."""
+    from git_receipt.verifier.result import Undecided
 
-
-def complain(error: Exception, as_json: bool = False) -> None:
-    """Prints the error's cause and next step on standard error, and as JSON too if asked."""
     problem = explained(error)
-    warn(" ".join(problem.cause.split("\n")))
-    if problem.remedy:
-        click.echo(f"  {safe(problem.remedy)}", err=True)
-    if as_json:
-        from git_receipt.verifier.result import Undecided
-
-        emit(Undecided(False, safe(problem.cause), safe(problem.remedy)))
+    emit(Undecided(False, safe(problem.cause), safe(problem.remedy)))

@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from git_receipt.cli.output import complain, say, warn
+from git_receipt.cli.output import say
+from git_receipt.cli.problems import complain, warn
 from git_receipt.cli.sealing import announce
 from git_receipt.cli.signing import sign_waiting
 from git_receipt.evidence.receipt import Receipt

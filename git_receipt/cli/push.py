@@ -4,7 +4,8 @@ import shlex
 
 import click
 
-from git_receipt.cli.output import paged, say, warn
+from git_receipt.cli.output import paged, say
+from git_receipt.cli.problems import warn
 from git_receipt.cli.publishing import Terminal
 from git_receipt.git.repo import Repo
 from git_receipt.git.transport import without_credentials

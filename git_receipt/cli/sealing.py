@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from git_receipt.cli.output import explained, warn
+from git_receipt.cli.problems import explained, warn
 from git_receipt.errors import BadEvidence, ReceiptError
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.match.clone import Clone

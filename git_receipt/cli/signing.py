@@ -5,7 +5,7 @@ import sys
 import click
 
 from git_receipt import posix
-from git_receipt.cli.output import complain, warn
+from git_receipt.cli.problems import complain, warn
 from git_receipt.errors import Unsigned
 from git_receipt.report.text import plural, safe
 from git_receipt.signing import consent

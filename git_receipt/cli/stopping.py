@@ -1,7 +1,8 @@
 """What `stop` prints. It is imported while git is scanning."""
 
 from git_receipt.cli.gate import GateWatcher
-from git_receipt.cli.output import complain, say, warn
+from git_receipt.cli.output import say
+from git_receipt.cli.problems import complain, warn
 from git_receipt.cli.publishing import publish_if_pushed
 from git_receipt.cli.sealing import announce
 from git_receipt.cli.signing import sign_waiting

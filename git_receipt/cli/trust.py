@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from git_receipt.cli.output import emit, json_option, say, warn
+from git_receipt.cli.output import emit, json_option, say
+from git_receipt.cli.problems import warn
 from git_receipt.git.repo import Repo
 from git_receipt.policy import edit, recording
 from git_receipt.policy.model import FILE, Signer

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from git_receipt.git.repo import Repo
-from git_receipt.record import always_on, damage, upgrade
+from git_receipt.record import always_on, damage
 from git_receipt.record.session import Session, worktree_dir
 from git_receipt.record.start import begin_in_new_worktree, capture_of
 from git_receipt.store import files
@@ -14,7 +14,11 @@ from git_receipt.store import files
 def writing(repo: Repo) -> Iterator[None]:
     """Opens a session if recording is always on, and puts in its chain any failure that a hook could only note."""
     with files.locked(repo):
-        upgrade.run(repo)
+        if not (upgraded := worktree_dir(repo) / "format-2").exists():
+            from git_receipt.record import upgrade
+
+            upgrade.run(repo)
+            files.write(upgraded, b"", sync=False)
         damage.mend(repo)
         session = Session.current(repo)
         if session is None and repo.top and always_on.is_on(repo):

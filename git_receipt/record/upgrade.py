@@ -17,11 +17,9 @@ from git_receipt.git.scan import Scan
 from git_receipt.git.snapshot import Snapshot
 from git_receipt.record import always_on, progress
 from git_receipt.record.git_hooks import scripts, setup
-from git_receipt.record.session import Session, Start, worktree_dir
+from git_receipt.record.session import Session, Start
 from git_receipt.record.start import as_of_now, begin_recording, capture_of
 from git_receipt.store import files
-
-_DONE = "format-2"
 
 
 class _Moment(Data, frozen=True):
@@ -31,10 +29,7 @@ class _Moment(Data, frozen=True):
 
 
 def run(repo: Repo) -> None:
-    """Upgrades this worktree's state, once. It can be interrupted and run again. The caller holds the lock."""
-    done = worktree_dir(repo) / _DONE
-    if done.exists():
-        return
+    """Upgrades this worktree's state. It can be interrupted and run again. The caller holds the lock."""
     session = Session.current(repo)
     start = files.load(session.folder / "start.json", Start) if session else None
     if session and start and not start.recording:
@@ -48,7 +43,6 @@ def run(repo: Repo) -> None:
         _open_session(repo, place_of(older))
     if scripts.runner(repo).exists() and scripts.program_in_runner(repo) is None:
         setup.install(repo)
-    files.write(done, b"", sync=False)
 
 
 def _upgraded_at() -> float:

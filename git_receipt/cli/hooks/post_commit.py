@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from git_receipt.cli.output import warn
+from git_receipt.cli.problems import warn
 from git_receipt.cli.sealing import announce
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from git_receipt.cli.output import warn
+from git_receipt.cli.problems import warn
 from git_receipt.git.repo import Repo
 from git_receipt.report.text import some
 from git_receipt.workflows.staged import mismatch

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from git_receipt.cli.output import warn
+from git_receipt.cli.problems import warn
 from git_receipt.cli.publishing import Terminal
 from git_receipt.git.pushing import Update
 from git_receipt.git.repo import Repo
