@@ -21,7 +21,7 @@ def command(as_json: bool) -> None:
             f"Recording session {session.id[:8]} since {session.started_at[:19]}Z: {plural(session.events, 'event')}."
         )
         if session.agents:
-            say(f"  {'opened by' if session.automatic else 'with'} {some(session.agents)}")
+            say(f"  with {some(session.agents)}")
         for run in session.gates:
             say(f"  gate {run.name}: {'last run passed' if run.exit_code == 0 else 'last run failed'}")
         for gap in session.gaps:

@@ -22,12 +22,18 @@ NAMES = (
     "reference-transaction",
 )
 STUB = b"#!/bin/sh\n# Made by `git receipt init`.\n"
-# reference-transaction runs at each update of any ref. On Linux this test starts no process.
+# Git runs these hooks for each ref update, or for each commit of a rebase. These tests start no process on Linux.
 _GIT_MAY_BE_PUSHING = (
     "receipt_words=; if [ -r /proc/$PPID/cmdline ]; then read -r receipt_words </proc/$PPID/cmdline || :; "
     "else receipt_words=$(ps -o args= -p $PPID) || :; fi; "
     "case $receipt_words in *push*) ;; *) return @OTHERWISE@ ;; esac"
 )
+_NOT_REBASING = '[ ! -d "${GIT_DIR:-.git}/rebase-merge" ] || return @OTHERWISE@'
+_WORTH_RUNNING = {
+    "reference-transaction": _GIT_MAY_BE_PUSHING,
+    "prepare-commit-msg": _NOT_REBASING,
+    "post-commit": _NOT_REBASING,
+}
 
 
 def wanted(repo: Repo) -> list[str]:
@@ -43,13 +49,13 @@ def template(file: str, name: str = "") -> bytes:
 
 def block(name: str) -> bytes:
     """Lines for the top of a shell script, which run the rest of that script and then the runner."""
-    test = _GIT_MAY_BE_PUSHING.replace("@OTHERWISE@", "1") if name == "reference-transaction" else ":"
+    test = _WORTH_RUNNING.get(name, ":").replace("@OTHERWISE@", "1")
     return template("block.sh", name).replace(b"@WANTED@", test.encode())
 
 
 def command(name: str) -> str:
     """The value of `hook.*.command` that calls the runner."""
-    steps = [_GIT_MAY_BE_PUSHING.replace("@OTHERWISE@", "0")] if name == "reference-transaction" else []
+    steps = [_WORTH_RUNNING.get(name, ":").replace("@OTHERWISE@", "0")]
     steps += ['hook="$(git rev-parse --git-common-dir)/receipt/git-hook.sh"', '[ -f "$hook" ] || return 0']
     if name == "pre-commit":
         steps.append('sh "$hook" note-staged -')

@@ -78,6 +78,7 @@ class Lineage:
             # A line that joins the history of `seen` has no root of its own to find.
             found = self._clone.history.between([commit], [seen], "--first-parent", "--max-parents=0")
             root = found[0] if found else root
+        if self._root is None or commit == self.head:
+            files.save(path, (commit, root), sync=False)
         self._root = (commit, root)
-        files.save(path, self._root, sync=False)
         return root
