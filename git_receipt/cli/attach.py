@@ -10,7 +10,7 @@ from git_receipt.record import damage
 from git_receipt.record.session import clear_failures
 from git_receipt.report.text import plural, some
 from git_receipt.workflows import evidence, verify
-from git_receipt.workflows.sealing import sealing
+from git_receipt.workflows.sealing import seal_pending
 
 
 @click.command()
@@ -25,8 +25,7 @@ def command(ctx: click.Context, revs: tuple[str, ...]) -> None:
     damage.find(clone.repo)
     commits = list(dict.fromkeys(c for rev in revs or ["HEAD"] for c in verify.commits_of(clone, rev)))
     local = set(clone.history.between(commits, [], "--not", "--remotes"))
-    with sealing(clone, commits[-1:], again=[commit for commit in commits if commit in local]) as sealer:
-        pass
+    sealer = seal_pending(clone, commits[-1:], again=[commit for commit in commits if commit in local])
     announce(clone, sealer.sealed, say)
     clear_failures(clone.repo)
     noted, uncovered = evidence.write_notes(verify.commits(clone, commits))

@@ -10,7 +10,7 @@ from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
 from git_receipt.report.text import plural
 from git_receipt.workflows.disclose import disclose
-from git_receipt.workflows.sealing import sealing
+from git_receipt.workflows.sealing import seal_pending
 
 
 @click.command()
@@ -32,7 +32,6 @@ def command(rev: str, only: str | None, yes: bool) -> None:
 
     repo = Repo.discover()
     clone, commit = Clone(repo), repo.commit(rev)
-    with sealing(clone):
-        pass
+    seal_pending(clone)
     say(f"Disclosed {plural(disclose(clone.store, commit, only, agrees), 'item')}.")
     publish_if_pushed(repo, [commit])

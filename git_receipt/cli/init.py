@@ -8,7 +8,7 @@ from git_receipt.git.reflog import Reflog
 from git_receipt.git.repo import NOBODY, Repo
 from git_receipt.policy import edit, recording
 from git_receipt.policy.model import FILE, Signer
-from git_receipt.record import progress
+from git_receipt.record import always_on, progress
 from git_receipt.record.git_hooks import setup
 from git_receipt.signing import signer
 
@@ -61,4 +61,5 @@ def command(no_hooks: bool, trailer: bool, how: str | None) -> None:
     if trailer:
         repo.set_config("receipt.trailer", "true")
     set_up(repo, hooks=not no_hooks)
-    say("Next: `git receipt start`.")
+    if not always_on.is_on(repo):
+        say("Next: `git receipt start`.")

@@ -8,7 +8,7 @@ from git_receipt.evidence.receipt import Receipt
 from git_receipt.match.clone import Clone
 from git_receipt.report import sealed
 from git_receipt.verifier.layers.patch import left_out
-from git_receipt.workflows.sealing import is_waiting, sealing
+from git_receipt.workflows.sealing import is_waiting, seal_pending
 
 _LINES = 5
 
@@ -40,8 +40,7 @@ def before_reading(clone: Clone) -> None:
     if not is_waiting(clone.repo):
         return
     try:
-        with sealing(clone) as sealer:
-            pass
+        sealer = seal_pending(clone)
     except (ReceiptError, BadEvidence, OSError) as error:
         warn(f"cannot seal new commits: {explained(error).cause}")
     else:

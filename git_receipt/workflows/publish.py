@@ -13,7 +13,7 @@ from git_receipt.record.git_hooks import setup
 from git_receipt.record.session import note_failure
 from git_receipt.store import backlog, layout, notes, offered, remotes
 from git_receipt.store.sync import Sync
-from git_receipt.workflows.sealing import sealing
+from git_receipt.workflows.sealing import seal_pending
 
 # How long a remote may take to answer, unless receipt.timeout says. Past it, the receipts wait for the next push.
 PUSH_SECONDS = 120
@@ -46,8 +46,7 @@ def seal(
 ) -> None:
     """Seals what is new under `tips`, which the local `refs` name. A failure holds back no earlier receipt."""
     try:
-        with sealing(clone, tips, refs, again) as sealer:
-            pass
+        sealer = seal_pending(clone, tips, refs, again)
     except (ReceiptError, BadEvidence, OSError) as error:
         console.failed(error)
         with suppress(OSError):

@@ -39,6 +39,18 @@ def sealing(
         sealer.finish()
 
 
+def seal_pending(
+    clone: Clone,
+    tips: Sequence[str] = (),
+    refs: Sequence[str] = (),
+    again: Sequence[str] = (),
+    rewritten: Mapping[str, Sequence[str]] | None = None,
+) -> "Sealer":
+    """Gives a receipt to each new commit that is due one. After `install`, that is every commit that was made here."""
+    with sealing(clone, tips, refs, again, rewritten) as sealer:
+        return sealer
+
+
 def drain(repo: Repo) -> None:
     """Takes the agents' spooled payloads and logs into the open session. The caller holds the lock."""
     folder, session = worktree_dir(repo), Session.current(repo)

@@ -108,10 +108,9 @@ def _worktrees(repo: Repo) -> list[Repo]:
 # `start` must stay light, so libgit2 and the label book load only where a session is open already.
 def _seal(repo: Repo) -> None:
     from git_receipt.match.clone import Clone
-    from git_receipt.workflows.sealing import sealing
+    from git_receipt.workflows.sealing import seal_pending
 
-    with sealing(Clone(repo)):
-        pass
+    seal_pending(Clone(repo))
 
 
 def _drop(session: Session) -> None:

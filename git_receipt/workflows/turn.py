@@ -12,7 +12,7 @@ from git_receipt.record.labels.versions import AuthorOf
 from git_receipt.record.lock import writing
 from git_receipt.record.sealing.catch_up import Trigger, news
 from git_receipt.record.session import Session, Tally
-from git_receipt.workflows.sealing import sealing
+from git_receipt.workflows.sealing import seal_pending
 
 
 def at_boundary(repo: Repo, scan: Scan) -> Tally | None:
@@ -56,5 +56,4 @@ def _label_commits(clone: Clone, book: Book, session: Session, head: str | None,
 
 def afterwards(repo: Repo) -> None:
     """Reads and prices the agent's log, and seals what the turn has left."""
-    with sealing(Clone(repo)):
-        pass
+    seal_pending(Clone(repo))

@@ -7,7 +7,7 @@ from git_receipt.cli.problems import warn
 from git_receipt.cli.sealing import announce
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
-from git_receipt.workflows.sealing import sealing
+from git_receipt.workflows.sealing import seal_pending
 
 # If another git-receipt has been writing for this long, the commit goes on and the next trigger seals it.
 _LOCK_SECONDS = 3
@@ -21,8 +21,7 @@ def run(repo: Repo, args: Sequence[str]) -> bool:
         for old, new, *_ in (line.split() for line in sys.stdin if line.strip()):
             rewritten.setdefault(new, []).append(old)
     clone = Clone(repo)
-    with sealing(clone, rewritten=rewritten) as sealer:
-        pass
+    sealer = seal_pending(clone, rewritten=rewritten)
     announce(clone, sealer.sealed, warn)
     for refusal in sealer.refused:
         warn(refusal)

@@ -52,9 +52,9 @@ def news(clone: Clone, session: Session | None, tips: Sequence[str], trigger: Tr
     entries = find.finished(clone, unread)
     watched = max(0, _watched(reflog, unread, session, saved is not None) - (len(unread) - len(entries)))
     path = progress.made_from_path(repo)
-    note = made_from.parse(path.read_text(errors="replace")) if path.exists() else None
+    reported = made_from.parse(path.read_text(errors="replace")) if path.exists() else None
     made, undone = find.logged(
-        clone, find.Reports(entries, watched, trigger.rewritten or {}, note), before.undone
+        clone, find.Reports(entries, watched, trigger.rewritten or {}, reported), before.undone
     )
 
     is_rebasing = len(entries) < len(unread)

@@ -1,6 +1,6 @@
 """Stage 1: the commits that were made here, and the commits that each was made from.
 
-It goes by what git reports: the reflog, the list that a rebase gives its hook, and the note of a squash or a pick.
+It goes by what git reports: the reflog, the list that a rebase gives its hook, and its report of a squash or a pick.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,7 +28,7 @@ class Reports(NamedTuple):
     # For each commit of a rebase, those that it replaces. Empty if the hook did not run.
     rewritten: Mapping[str, Sequence[str]]
     # Of the newest commit. None if the hook did not run.
-    note: MadeFrom | None
+    newest: MadeFrom | None
 
 
 def finished(clone: Clone, entries: Sequence[Entry]) -> Sequence[Entry]:
@@ -50,14 +50,14 @@ def logged(clone: Clone, reports: Reports, undone: Sequence[Undone]) -> tuple[li
         if entry.step == "start":
             found += _rebased(clone, entries[index:end], reports.rewritten, is_watched)
         elif entry.made_commit and clone.objects.is_commit(entry.commit):
-            note = (
-                reports.note
-                if end == len(entries) and reports.note and reports.note.head == entry.before
+            report = (
+                reports.newest
+                if end == len(entries) and reports.newest and reports.newest.head == entry.before
                 else None
             )
-            found.append(_committed(clone, entry, note, undone, is_watched))
+            found.append(_committed(clone, entry, report, undone, is_watched))
             # The rest of a squash may come in the next commit.
-            undone += [Undone(tip, entry.time) for tip in (note.squashed[:1] if note else ())]
+            undone += [Undone(tip, entry.time) for tip in (report.squashed[:1] if report else ())]
         elif (
             entry.move in ("reset", "other")
             and entry.before
@@ -69,18 +69,18 @@ def logged(clone: Clone, reports: Reports, undone: Sequence[Undone]) -> tuple[li
 
 
 def _committed(
-    clone: Clone, entry: Entry, note: MadeFrom | None, undone: Sequence[Undone], is_watched: bool
+    clone: Clone, entry: Entry, report: MadeFrom | None, undone: Sequence[Undone], is_watched: bool
 ) -> Made:
     sources = [entry.before] if entry.move == "amend" and entry.before else []
-    squashed = note.squashed if note else ()
-    if note is None and entry.action == "commit":
+    squashed = report.squashed if report else ()
+    if report is None and entry.action == "commit":
         squashed = made_from.listed_in(clone.objects.commit(entry.commit).message)
     squashed_here = clone.history.between(squashed, [entry.before])
     sources += squashed_here
     is_pick = entry.move == "cherry-pick"
     left = [item.tip for item in undone]
-    if is_pick and note and note.picked:
-        sources += note.picked
+    if is_pick and report and report.picked:
+        sources += report.picked
     elif is_pick:
         left += _same_authorship(clone, entry.commit, left)
     return Made(
@@ -90,7 +90,7 @@ def _committed(
         is_watched=is_watched,
         by_git_alone=entry.action == "cherry-pick" and bool(sources),
         is_copy=is_pick or bool(squashed_here),
-        is_unreported=note is None and not sources,
+        is_unreported=report is None and not sources,
         at=entry.time,
     )
 
