@@ -46,6 +46,12 @@ note_sources() {
 	} >"$dir/receipt/made-from"
 }
 
+# Whether another tool has taken over a hook that blocks.py left open to Git LFS.
+was_replaced() {
+	mark=${0%/*}/hooks-yield hooks=${0%/*}/../hooks
+	[ -f "$mark" ] && { [ "$hooks/post-commit" -nt "$mark" ] || [ "$hooks/pre-push" -nt "$mark" ] || [ "$hooks" -nt "$mark" ]; }
+}
+
 # Prints "OLD NEW REF" for each tracking ref that a push moves, or whose commit has receipts to send.
 # Git does not tell the old value, so this runs before the ref moves.
 moving_refs() {
@@ -60,7 +66,7 @@ moving_refs() {
 # Start Python only when it has something to do.
 case $name in
 note-staged) [ ! -d "${0%/*}/agents" ] || note_staged; exit 0 ;;
-prepare-commit-msg) note_sources; exit 0 ;;
+prepare-commit-msg) note_sources; was_replaced && name=mend || exit 0 ;;
 pre-commit) [ -d "${0%/*}/stopped" ] || exit 0 ;;
 post-commit) find_git_dir; [ ! -d "$dir/rebase-merge" ] || exit 0 ;;
 post-merge) find_git_dir; [ "$1" = 0 ] && [ -f "$dir/receipt/made-from" ] || exit 0 ;;

@@ -1,6 +1,7 @@
 """Installing changes nothing that a user's hook does, and a damaged runner stops nothing."""
 
 import pytest
+from world import need
 
 REPORT = '#!/usr/bin/env python3\nimport sys\nopen("../ran", "a").write(sys.argv[0] + "\\n")\n'
 PLACES = {
@@ -38,3 +39,16 @@ def test_a_runner_cut_anywhere_neither_blocks_git_nor_skips_their_hook(world):
     assert ana.read("../ran") == "ran\n" * len(cuts)
     assert "damaged" in ana.sh("git receipt doctor", 1)
     ana.sh("git receipt init; git receipt doctor")
+
+
+def test_git_lfs_can_be_installed_afterwards(world):
+    need("git-lfs")
+    ana = world.repository()
+    ana.sh("git receipt install; git lfs install; git lfs track '*.bin'; echo large > x.bin")
+    assert "receipt" in ana.says("git add -A; git commit -qm lfs")
+    assert "FAULT hooks" not in ana.says("git receipt doctor", None)
+    ana.sh(
+        f"git init -q --bare {world.origin}; git remote add origin file://{world.origin}; git push -q origin main"
+    )
+    assert list(world.origin.glob("lfs/objects/*/*/*"))
+    world.clone().passes()

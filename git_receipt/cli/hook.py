@@ -20,6 +20,7 @@ _MODULES = {
     "reference-transaction": "reference_transaction",
     "follow-push": "follow_push",
     "prepare-commit-msg": "prepare_commit_msg",
+    "mend": "mend",
     "commit-msg": "commit_msg",
 }
 

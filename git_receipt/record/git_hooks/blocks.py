@@ -18,6 +18,9 @@ _SUFFIXES = ("", ".legacy", ".old")
 # Release 0.1.0 moved a hook that could not take a block to a folder with this suffix, and ran it from a stub.
 _ASIDE = ".before-receipt"
 _CHAIN = b'theirs="${0%/*}.before-receipt/@NAME@"\nif [ -x "$theirs" ]; then exec "$theirs" "$@"; fi\n'
+# Git LFS refuses to install over a hook, unless the first kilobyte is blank. Git gives a file with no `#!` to sh.
+_LFS_HOOKS = ("post-commit", "post-merge", "pre-push")
+_YIELDING_STUB = b" " * 1024 + b"\n# Made by `git receipt init`. `git lfs install` may replace it.\n"
 
 
 def _text(path: Path) -> bytes:
@@ -54,7 +57,22 @@ def install(repo: Repo, folder: Path) -> None:
             shebang, newline, rest = path.read_bytes().partition(b"\n")
             files.write(path, shebang + newline + scripts.block(name) + rest, path.stat().st_mode & 0o7777)
         else:
-            files.write(path, scripts.STUB + scripts.block(name), 0o755)
+            stub = _YIELDING_STUB if name in _LFS_HOOKS and _may_get_lfs(repo) else scripts.STUB
+            files.write(path, stub + scripts.block(name), 0o755)
+    if any(_text(folder / name).startswith(_YIELDING_STUB) for name in _LFS_HOOKS):
+        yielded(repo).touch()
+
+
+def _may_get_lfs(repo: Repo) -> bool:
+    # The pre-commit framework takes hooks over too, and cannot run one that has no `#!`.
+    return bool(shutil.which("git-lfs")) and not (
+        repo.top and (repo.top / ".pre-commit-config.yaml").exists()
+    )
+
+
+def yielded(repo: Repo) -> Path:
+    """Exists while a hook may be replaced. The runner has the hooks installed again if one is newer than this."""
+    return files.state_dir(repo) / "hooks-yield"
 
 
 def uninstall(repo: Repo, folder: Path) -> None:
@@ -83,6 +101,8 @@ def _block_is_tracked(repo: Repo, path: Path) -> bool:
 
 def _restore(path: Path, moved: Path) -> None:
     rest = _BLOCK.sub(b"", path.read_bytes(), count=1)
+    if rest.startswith(_YIELDING_STUB):
+        rest = scripts.STUB + rest.removeprefix(_YIELDING_STUB)
     if rest not in (scripts.STUB, scripts.STUB + _CHAIN.replace(b"@NAME@", moved.name.encode())):
         files.write(path, rest, path.stat().st_mode & 0o7777)
     elif os.path.lexists(moved):

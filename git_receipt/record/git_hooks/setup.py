@@ -33,6 +33,7 @@ def uninstall(repo: Repo) -> None:
 
 
 def _remove_files(repo: Repo) -> None:
+    blocks.yielded(repo).unlink(missing_ok=True)
     forwarders.uninstall(repo)
     theirs = forwarders.users_folder(repo)
     # core.hooksPath may have been set since. Release 0.1.0 also wrote to husky's files, above its folder.
