@@ -22,7 +22,8 @@ REWRITES = {
     "reorder": EDITED("1{h;d};2G"),
     "fixup": EDITED("2s/^pick/fixup/"),
     "squash": f"git reset -q --soft {BASE}; git commit -qm squashed",
-    "split": f"git reset -q {BASE}; for f in $(git ls-files -mo); do git add $f; git commit -qm part-$f; done",
+    "split": f'git reset -q {BASE}; for f in f g h; do git add -A "$f*"; '
+    "git diff --cached --quiet || git commit -qm part-$f; done",
     "merge-squash": "git branch -f old; git checkout -qB work origin/main; "
     "git merge -q --squash old && git commit -qm squashed",
     "commit-tree": f"git update-ref refs/heads/work $(git commit-tree -p {BASE} -m rebuilt HEAD^{{tree}})",

@@ -136,6 +136,13 @@ def test_a_strangers_commit_is_never_ours(world, ana, script):
     assert world.clone(options="-b result").uncovered("origin/main..") == ["b.txt"]
 
 
+@pytest.mark.parametrize("undo", ["git reset -q HEAD^", "amend=--amend"])
+def test_renaming_a_strangers_file_does_not_make_its_change_ours(world, ana, undo):
+    stranger(world)
+    ana.sh(f"git pull -q origin theirs; {undo}; git mv b.txt moved.txt; git commit -qam mine $amend")
+    assert ana.uncovered() == ["b.txt", "moved.txt"]
+
+
 def test_our_own_commit_from_another_machine_is_not_signed_here(world, ana):
     laptop = world.clone("ana")
     laptop.sh("git checkout -qb work; echo x >> b.txt; git commit -qam there; git push -q origin work")

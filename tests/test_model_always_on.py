@@ -10,7 +10,7 @@ import re
 from agent import Claude
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, precondition, rule
-from model import FILES, LANDINGS, REWRITES, Branch, seeded
+from model import BASE, FILES, LANDINGS, REWRITES, Branch, seeded
 
 SONNET, OPUS, PERSON = "claude-sonnet-4-5", "claude-opus-4-5", "between-turns"
 NO_HOOKS = "git -c core.hooksPath=/dev/null"
@@ -113,6 +113,11 @@ class AlwaysOn(Branch):
         self.observe()
 
     @rule(who=people)
+    def uncommit(self, who):
+        if self.ana.head in self.commits("--no-merges"):
+            self.do(who, "git reset -q HEAD^")
+
+    @rule(who=people)
     def stash(self, who):
         if self.is_dirty():
             self.do(who, "git add -A; git stash -q")
@@ -129,13 +134,13 @@ class AlwaysOn(Branch):
 
     @rule(who=people, name=files)
     def rename(self, who, name):
-        self.do(who, f"git mv {self.path(name)} {name}{next(self.world.serial)}")
+        self.do(who, f"mv {self.path(name)} {name}{next(self.world.serial)}")
 
     @precondition(lambda self: self.writers)
     @rule(who=people, name=files, index=st.integers(0, 5))
     def move_block(self, who, name, index):
-        words = sorted(self.words("$(git merge-base origin/main HEAD)") & self.writers.keys())
-        words = sorted(set(words) - self.changed_words("$(git merge-base origin/main HEAD)")[1])
+        added, removed = self.changed_words(BASE)
+        words = sorted(self.writers.keys() & (added - removed))
         if words:
             script, word = self.writing(name, words[index % len(words)])
             self.do(who, f"sed -i '/{word}$/d' [fgh]*; {script}")

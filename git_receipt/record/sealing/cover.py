@@ -38,7 +38,7 @@ def cover(
     strays = [
         step
         for path, found in steps.items()
-        if path not in target.diff and is_gone(clone, path, (None, found[-1].new), target)
+        if is_gone(clone, path, (None, found[-1].new), target)
         for step in found
     ]
     origins: dict[str, Origin] = {}

@@ -95,11 +95,7 @@ def paths_taken(clone: Clone, theirs: Diff, target: Target) -> Iterator[str]:
             yield path
     # A file of theirs that the target lacks may have been given another name.
     others = [pair for path, pair in target.diff.items() if path not in theirs and pair[1]]
-    gone = [
-        path
-        for path in theirs.keys() - target.diff.keys()
-        if others and is_gone(clone, path, theirs[path], target)
-    ]
+    gone = [path for path, pair in theirs.items() if others and is_gone(clone, path, pair, target)]
     if gone:
         blobs, lines = {new.id for _, new in others if new} - {EMPTY_BLOB}, _lines_changed(clone, others)
         for path in gone:
