@@ -43,9 +43,17 @@ def test_it_needs_no_agent(world):
 
 EDIT = "echo one >> a.txt; git add -A"
 TWO = f"{EDIT}; git commit -qm one; echo two >> b.txt; git commit -qam two"
+UNREPORTED = f"{EDIT}; git update-ref HEAD $(git commit-tree -p HEAD -m one $(git write-tree))"
 ROUTES = {
     "hooks-off": f"{EDIT}; {NO_HOOKS} commit -qm one",
-    "commit-tree": f"{EDIT}; git update-ref HEAD $(git commit-tree -p HEAD -m one $(git write-tree))",
+    "commit-tree": UNREPORTED,
+    "commit-tree-amended": f"{TWO}; {UNREPORTED}; git commit -q --amend -m again",
+    "commit-tree-reset": f"{TWO}; {UNREPORTED}; git reset -q HEAD^; git commit -qam again",
+    "commit-tree-reset-twice": f"{UNREPORTED}; git reset -q HEAD^; {NO_HOOKS} commit -qam two; "
+    "git reset -q HEAD^; git commit -qam three",
+    "commit-tree-squashed": f"git checkout -qb spike; {TWO}; {UNREPORTED}; git checkout -q work; "
+    "git merge -q --squash spike; git commit -qm squashed",
+    "commit-tree-rebased": f"{TWO}; {UNREPORTED}; git rebase -qf --signoff HEAD~2",
     "subject": f"{EDIT}; git commit -qm 'Allow a Fast-forward'; echo x >> b.txt; git commit -qam 'merge: fast-forward'",
     "empty": "git commit -q --allow-empty -m empty; echo x >> a.txt; git commit -qam one",
     "revert": f"{TWO}; git revert --no-edit HEAD^",
@@ -141,6 +149,15 @@ def test_renaming_a_strangers_file_does_not_make_its_change_ours(world, ana, und
     stranger(world)
     ana.sh(f"git pull -q origin theirs; {undo}; git mv b.txt moved.txt; git commit -qam mine $amend")
     assert ana.uncovered() == ["b.txt", "moved.txt"]
+
+
+def test_a_commit_that_overtakes_sealing_keeps_its_sources(world, ana):
+    stranger(world)
+    ana.sh(f"echo x >> a.txt; {NO_HOOKS} commit -qam mine; git fetch -q; git merge -q --squash origin/theirs")
+    # The editor is open, and the squash already reported, while something else seals the earlier commit.
+    editor = "git receipt verify HEAD; echo squashed >"
+    ana.sh("git commit -q", GIT_EDITOR=editor)
+    assert ana.uncovered() == ["b.txt"]
 
 
 def test_our_own_commit_from_another_machine_is_not_signed_here(world, ana):

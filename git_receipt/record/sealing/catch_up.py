@@ -61,7 +61,10 @@ def news(clone: Clone, session: Session | None, tips: Sequence[str], trigger: Tr
     tips = list(trigger.tips) if is_rebasing else tips
     known = {*before.examined, *(entry.commit for entry in unread if entry.made_commit)}
     roots = [parent for item in made for parent in clone.objects.commit(item.commit).parents]
-    if not known.issuperset([*tips, *roots]) and (session or clone.store.roots):
+    # A commit that git did not report may have been rewritten before this look.
+    originals = [c for item in made for c in (*item.sources, *item.left_behind) if c not in known]
+    unsealed = [commit for commit in dict.fromkeys(originals) if not clone.store.about(commit, "change")]
+    if not known.issuperset([*tips, *roots, *unsealed]) and (session or clone.store.roots):
         moved = (
             Reflog(repo, ref, _BRANCH_MOVES).entries[1:] for ref in trigger.refs if ref.startswith("refs/")
         )
@@ -69,7 +72,9 @@ def news(clone: Clone, session: Session | None, tips: Sequence[str], trigger: Tr
             *(item.tip for item in undone),
             *(entry.commit for entries in moved for entry in entries[::-1]),
         ]
-        others = find.unlogged(clone, tips, before.examined, session.start if session else None, left)
+        others = find.unlogged(
+            clone, [*unsealed, *tips], before.examined, session.start if session else None, left
+        )
         others = [item for item in others if item.commit not in known]
         if others and not always_on.is_on(repo):
             elsewhere = find.made_in_any_worktree(clone)
@@ -125,11 +130,16 @@ def catch_up(sealer: Sealer, trigger: Trigger) -> None:
 
     kept = tuple(unfinished.values())[-_REMEMBERED:]
     undone = _still_undone(clone, after.undone) if made else after.undone
+    # Sealing in the background may be overtaken by a commit, which has the work that is no longer dirty.
+    if undone != after.undone and Reflog(repo, count=8).place != after.place:
+        undone = after.undone
     after = Progress(after.place, after.examined, tuple(item.commit for item in kept), kept, undone)
     if after != progress.load(repo):
         progress.save(repo, after)
-    if made:
-        progress.made_from_path(repo).unlink(missing_ok=True)
+    # For the same reason the hook's report may by now be of a commit that is not among these.
+    path = progress.made_from_path(repo)
+    if made and path.exists() and made_from.parse(path.read_text(errors="replace")).head != sealer.head:
+        path.unlink()
 
 
 def _seal(sealer: Sealer, made: Made) -> bool:

@@ -156,21 +156,19 @@ def unlogged(
     unsealed = [tip for tip in dict.fromkeys(left) if not clone.store.about(tip, "change")]
     groups = [*([tip] for tip in unsealed), tips]
     new = list(dict.fromkeys(commit for group in groups for commit in _own_commits(clone, group, known)))
-    found, later = [], set(new)
+    found = []
     for commit in new:
         originals = (*left, *_same_authorship(clone, commit, left, and_message=True))
-        earlier = (tip for tip in originals if tip not in later and not clone.history.contains(tip, commit))
         made_at = clone.objects.commit(commit).time
         found.append(
             Made(
                 commit,
-                left_behind=tuple(earlier),
+                left_behind=tuple(tip for tip in originals if not clone.history.contains(tip, commit)),
                 is_watched=start is not None and made_at >= int(start.began),
                 is_unreported=True,
                 at=made_at,
             )
         )
-        later.remove(commit)
     return found
 
 
@@ -202,17 +200,27 @@ def in_progress(clone: Clone, undone: Sequence[Undone]) -> Made:
 
 
 def merged_in_order(clone: Clone, made: Sequence[Made], others: Sequence[Made]) -> list[Made]:
-    """`made` in its order, with each of `others` before its first descendant."""
+    """`made` in its order, with each of `others` before the first that descends from it or may be made from it."""
     waiting, ordered = {item.commit: item for item in others}, []
     for item in made:
-        needed, pending = set(), list(clone.objects.commit(item.commit).parents)
+        needed, pending = (
+            set(),
+            [*clone.objects.commit(item.commit).parents, *item.sources, *item.left_behind],
+        )
         while pending:
             if (parent := pending.pop()) in waiting and parent not in needed:
                 needed.add(parent)
                 pending += clone.objects.commit(parent).parents
         ordered += [waiting.pop(commit) for commit in list(waiting) if commit in needed]
         ordered.append(item)
-    return [*ordered, *waiting.values()]
+    ordered += waiting.values()
+    # Git did not say when `others` were made, but none can have been made from a commit that comes after it.
+    later, unreported = set[str](), {item.commit for item in others}
+    for index, item in reversed(list(enumerate(ordered))):
+        if item.commit in unreported:
+            ordered[index] = replace(item, left_behind=tuple(t for t in item.left_behind if t not in later))
+        later.add(item.commit)
+    return ordered
 
 
 def again(made: Made | None, commit: str) -> Made:
