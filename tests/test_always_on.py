@@ -160,6 +160,21 @@ def test_a_commit_that_overtakes_sealing_keeps_its_sources(world, ana):
     assert ana.uncovered() == ["b.txt"]
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"{NO_HOOKS} commit -q --no-edit; git reset -q HEAD^; git receipt verify origin/main || true; "
+        "git update-ref HEAD $(git add -A; git commit-tree -p HEAD -m again $(git write-tree))",
+        "git commit -qm squashed; git worktree add -q ../linked -b linked; "
+        "cd ../linked; echo x >> a.txt; git commit -qam more",
+    ],
+)
+def test_a_squash_of_a_strangers_work_is_not_signed_when_it_is_met_again(world, ana, script):
+    stranger(world)
+    ana.sh(f"git pull -q --squash origin theirs; {script}; git push -q origin HEAD:refs/heads/result")
+    assert world.clone(options="-b result").uncovered("origin/main..") == ["b.txt"]
+
+
 def test_our_own_commit_from_another_machine_is_not_signed_here(world, ana):
     laptop = world.clone("ana")
     laptop.sh("git checkout -qb work; echo x >> b.txt; git commit -qam there; git push -q origin work")

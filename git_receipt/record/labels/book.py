@@ -15,15 +15,17 @@ from git_receipt.evidence.patch import Author, Diff, Pair, TurnId, Version
 from git_receipt.git.repo import Repo
 from git_receipt.match.lines import Labels
 from git_receipt.record.labels.lines import Departed, Prints, Text
+from git_receipt.record.progress import Made
 from git_receipt.store import files
 
 FILE = "labels.sqlite"
 
-# `versions` and `departed` serve every worktree, since a stash does. The rest belongs to one recording.
+# A table with a `recording` belongs to that one. The rest serve every worktree, since stashes and commits do.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS versions (blob TEXT PRIMARY KEY, labels BLOB, at INTEGER) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS departed (key INTEGER PRIMARY KEY, author BLOB, at INTEGER);
 CREATE TABLE IF NOT EXISTS met (id TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS uncovered (id TEXT PRIMARY KEY, report BLOB) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS dirty (recording, path, stamp, version, prints, UNIQUE (recording, path));
 CREATE INDEX IF NOT EXISTS with_prints ON dirty (recording) WHERE prints IS NOT NULL;
 CREATE TABLE IF NOT EXISTS earlier (recording, path, pair, blob, PRIMARY KEY (recording, path)) WITHOUT ROWID;
@@ -77,6 +79,15 @@ class Book:
     def meet(self, name: str) -> bool:
         """Notes a baseline, stash or commit as labelled. False if it was already."""
         return self._db.execute("INSERT OR IGNORE INTO met VALUES (?)", (name,)).rowcount > 0
+
+    def add_uncovered(self, made: Made) -> None:
+        """Keeps what git first reported of a commit that could not be covered."""
+        self._db.execute("INSERT OR IGNORE INTO uncovered VALUES (?, ?)", (made.commit, _encode(made)))
+
+    def uncovered(self, commit: str) -> Made | None:
+        """That report, if there is one."""
+        row = self._db.execute("SELECT report FROM uncovered WHERE id = ?", (commit,)).fetchone()
+        return msgspec.msgpack.decode(row[0], type=Made) if row else None
 
     def labels(self, version: Version | None) -> Labels | None:
         """None for a version that has not been labelled."""

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from git_receipt.evidence.patch import Change, Unmet
 from git_receipt.git.snapshot import is_untouched_since
 from git_receipt.match.compare import Target
@@ -44,6 +46,9 @@ def of(
 ) -> Account:
     """`session` is the one that was open when the commit was made. `tips` lead to the commits made since."""
     clone = records.clone
+    # A commit that got no receipt is met again from another branch or worktree, with no word of where it came from.
+    if made.is_unreported and (first := book.uncovered(made.commit)):
+        made = replace(first, is_unreported=True)
     patches, is_frozen = _stopped_patches(records, session, made, target)
     if is_frozen:
         # The user asked for exactly this patch, so a session that is always on does not answer for a difference.
@@ -53,6 +58,8 @@ def of(
         session = None
     before = earlier.of(clone, book, session.start, target, made_from) if session else Earlier({}, [])
     covered = cover.cover(clone, target, made_from, before.origins if session else None, made.by_git_alone)
+    if target.commit and (covered.unrecorded or (made.is_copy and not made_from)):
+        book.add_uncovered(made)
 
     lacking: list[Step] = []
     if session is None and not made.by_git_alone:
