@@ -1,5 +1,7 @@
 """A gate's run or a vouch counts only for the work that it was about."""
 
+import pytest
+
 GATES = '[gates.test]\nrun = "test ! -e ~/broken"\n'
 
 
@@ -34,3 +36,25 @@ def test_a_merge_needs_a_vouch_of_its_own(world):
     assert (merge["ok"], merge["unmet"], merge["vouched"]) == (False, ["require_vouch"], [])
     ben.sh("git fetch -q; git receipt vouch origin/work; git receipt push")
     assert world.clone().report("origin/work")["commits"][-1]["ok"]
+
+
+@pytest.mark.parametrize("has_landed", [True, False])
+def test_a_recorded_change_of_mode_does_not_cover_another_file(world, ana, has_landed):
+    ana.sh("git checkout -qb work; git receipt start; chmod +x a.txt; git receipt stop; git commit -qam mode")
+    ana.push()
+    if has_landed:
+        world.land("work")
+    world.upstream("git rm -q a.txt")
+    world.upstream("chmod +x b.txt")
+    world.clone().fails("patch", "no-receipt")
+
+
+def test_a_landed_edit_does_not_cover_the_same_edit_of_a_twin(world, ana):
+    world.upstream("cp a.txt twin.txt")
+    ana.sh("git pull -q; git checkout -qb work")
+    ana.record("a.txt", 10, "edited")
+    ana.push()
+    world.land("work")
+    world.upstream("git rm -q a.txt")
+    world.upstream("sed -i '10s/.*/edited/' twin.txt")
+    world.clone().fails("baseline", "reused")

@@ -125,11 +125,12 @@ class Patch(Data, frozen=True, omit_defaults=True):
 
     changes: tuple[Change, ...]
     authors: tuple[Author, ...] = ()
+    # What the commit lacks of a stopped patch. It fails the commit.
     unmet: Unmet | None = None
-    # Recorded paths that the signer chose to leave out, with `amend`.
+    # Recorded paths that the signer chose to leave out, with `amend`. They lower the grade.
     dropped: Count = 0
     merge: Merge | None = None
-    # Paths that the commit took from commits with no receipt, as in a squash.
+    # Paths that the commit took from commits with no receipt, as in a squash. Only the policy can excuse them.
     unrecorded: tuple[str, ...] = ()
 
 

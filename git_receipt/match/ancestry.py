@@ -108,6 +108,10 @@ class Ancestry:
                 return receipt.commit
         first = run.line[0].manifest
         holders = self.holders(matched, target, first.base, first.fork)
+        as_recorded = {change.path: change for change in matched.values()}
+        if not holders and as_recorded.keys() != matched.keys():
+            # It was matched across a rename, and may have landed under the old name.
+            holders = self.holders(as_recorded, target, first.base, first.fork)
         if holders:
             # The branch itself may have made the change, undone it and made it again.
             own = [commit for commit in self.predecessors(run, target).values() if commit]

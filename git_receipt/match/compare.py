@@ -141,5 +141,8 @@ class Comparer:
     def _new_names(self, change: Change, paths: list[str], target: Target) -> list[str]:
         """The paths where upstream may have moved the changed file, the likeliest first."""
         name, diff = basename(change.path), target.diff
+        if change.old and change.new and change.old.id == change.new.id:
+            # A change of mode replays on any file, so only the same content shows a rename.
+            return [path for path in paths if diff[path][0] == change.old]
         likely = [p for p in paths if basename(p) == name or self._replay.growth(*diff[p]) == change.growth]
         return sorted(likely, key=lambda path: (diff[path][0] != change.old, basename(path) != name))

@@ -138,6 +138,7 @@ class Replay:
 
     def _recover(self, old: str, new: str, growth: int, parent: str, landed: str, tries: int) -> None:
         """Leaves the blob `new` readable if it can be made. Only its id says that it was."""
+        # Undoing upstream's change (`old` to `parent`) in the landed file gives the branch's own version back.
         partial = self._merge(parent, old, landed, False)
         if partial == new or self._merge(parent, old, landed, True) == new or not tries:
             return

@@ -19,7 +19,10 @@ Group = Callable[[Receipt], str]
 
 
 class Run(NamedTuple):
-    """Consecutive receipts of one branch, and their joined patch."""
+    """Receipts of one branch in order, and their joined patch. It is no run of a gate.
+
+    It may step over unrecorded commits. Only content shows those: a path is tainted, or differs.
+    """
 
     # Oldest first. Past a merge, the line follows the parent that the merge's patch applies to.
     line: tuple[Receipt, ...]
@@ -106,7 +109,7 @@ class Runs:
         return list(best.values())
 
     def before(self, receipt: Receipt, upstream: str | None = None) -> list[Receipt]:
-        """The receipts that come just before this one on its branch, unless `upstream` has their commit."""
+        """The receipts of the nearest recorded commit before this one, unless `upstream` has their commit."""
         manifest, contains = receipt.manifest, self._clone.history.contains
         if manifest.base == manifest.fork:
             return []

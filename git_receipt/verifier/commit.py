@@ -106,10 +106,10 @@ class Verifier:
         return failed[0]
 
     def _covers(self, commit: str) -> Iterator[Cover]:
-        """Each cover that passes steps 1 to 5. If none does: what the policy excuses, or else the nearest failure."""
+        """Each cover that passes steps 1 to 5. If none does, the fallback."""
         target = Target.of(self.clone.trees, commit)
         failures: list[Cover] = []
-        lacking: MissingObject | None = None
+        missing: MissingObject | None = None
         any_holds = False
         try:
             for batch in self._candidates.of(target):
@@ -120,18 +120,20 @@ class Verifier:
                     else:
                         failures.append(cover)
         except MissingObject as error:
-            lacking = error
-        if any_holds:
-            return
-        failures = sorted(failures, key=Cover.rank) or [self._check(Candidate(target))]
+            missing = error
+        if not any_holds:
+            yield self._fallback(failures or [self._check(Candidate(target))], commit, missing)
+
+    def _fallback(self, failures: list[Cover], commit: str, missing: MissingObject | None) -> Cover:
+        """What the policy excuses, or else the nearest failure. Raises `missing` if that object could mend it."""
+        failures = sorted(failures, key=Cover.rank)
         excused, nearest = exemptions.excuse(failures, self.policies.requirements(commit)), failures[0]
         # What a shallow clone lacks could be a signed failure, which an exemption must not hide.
-        if excused and not (lacking and self.clone.repo.shallow):
-            yield excused
-        elif lacking and not nearest.is_own and nearest.patch.status != "pass":
-            raise lacking
-        else:
-            yield nearest
+        if excused and not (missing and self.clone.repo.shallow):
+            return excused
+        if missing and not nearest.is_own and nearest.patch.status != "pass":
+            raise missing
+        return nearest
 
     def _verdict(self, cover: Cover, gates_layer: GatesLayer) -> Verdict:
         """Grades the six layers, and adds what the policy asks for beyond them."""
@@ -197,7 +199,10 @@ class Verifier:
         return next(self._covers(commit))
 
     def trusts(self, receipt: Receipt, commit: str | None = None) -> bool:
-        """Whether a statement is genuine and trusted, for a commit or for work that has not landed."""
+        """Whether a statement is genuine and trusted, for a commit or for work that has not landed.
+
+        It does not ask whether the statement is about that commit: `_check` binds the two.
+        """
         return self.audit([receipt], commit).passed
 
     def statements(self, cover: Cover) -> list[Receipt]:

@@ -41,7 +41,7 @@ Auditor = Callable[[Sequence[Receipt], str | None, Callable[[], None] | None], A
 
 
 class Cover(NamedTuple):
-    """A candidate that has been checked. It may or may not hold."""
+    """A candidate that has been checked. It covers the commit only if it `holds`."""
 
     candidate: Candidate
     audit: Audit
@@ -85,7 +85,7 @@ class Cover(NamedTuple):
         return bool(self.receipts) and not self.candidate.by_content
 
     @property
-    def is_squash_of_trusted_work(self) -> bool:
+    def has_trusted_record(self) -> bool:
         """Whether trusted receipts of other commits are this commit's record, wholly or in part.
 
         A squash that was made where work is recorded has one receipt of its own, which lists the unrecorded paths.
@@ -100,7 +100,7 @@ class Cover(NamedTuple):
     @property
     def is_proved(self) -> bool:
         """Whether its sessions, its cost and the authors of the paths in `origins` can be believed."""
-        return (self.holds and self.audit.passed) or self.is_squash_of_trusted_work
+        return (self.holds and self.audit.passed) or self.has_trusted_record
 
     @property
     def kind(self) -> MatchKind:
@@ -128,7 +128,11 @@ class Cover(NamedTuple):
         return (self.holds or self.is_proved) and path not in self.patch.paths
 
     def rank(self) -> tuple[int, ...]:
-        """The best sorts first. Among failures, that is the one that says most about this commit."""
+        """The best sorts first. Among failures that is the one that says most, and the one that a policy may excuse.
+
+        In order: it holds; its files match; it names this commit; it is trusted; it proves more paths; it is no
+        vouch; all of it came from sessions.
+        """
         return (
             not self.holds,
             self.patch.status != "pass",

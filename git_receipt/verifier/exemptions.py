@@ -13,25 +13,26 @@ def excuse(failures: Sequence[Cover], policy: Policy) -> Cover | None:
     """The cover that the policy lets stand, if any. `failures` has the nearest first."""
     for cover in failures:
         is_whole = cover.match is not None and cover.match.run.whole
-        if cover.is_squash_of_trusted_work and is_whole and policy.exempts(cover.patch.paths):
+        if cover.has_trusted_record and is_whole and policy.exempts(cover.patch.paths):
             return _in_part(cover)
     nearest = failures[0]
     paths = nearest.patch.paths if nearest.candidate.is_merge else nearest.target.diff
-    if _has_receipt(nearest) or not (policy.unrecorded == "allow" or policy.exempts(paths)):
+    is_claimed = any(_blocks_exemption(cover) for cover in failures if cover is nearest or cover.is_own)
+    if is_claimed or not (policy.unrecorded == "allow" or policy.exempts(paths)):
         return None
-    if nearest.is_squash_of_trusted_work:
+    if nearest.has_trusted_record:
         return _in_part(nearest)
     bare = nearest.candidate._replace(receipts=(), match=None)
     return Cover(bare, Audit.skipped("exempt"), PatchLayer("skip", "exempt"), {})
 
 
-def _has_receipt(cover: Cover) -> bool:
+def _blocks_exemption(cover: Cover) -> bool:
     """Whether a receipt claims the commit. One whose receipt fails stays failed."""
     if cover.candidate.is_merge:
         # A merge gets a receipt unasked, for its branch's sake; that alone claims nothing.
         return bool(cover.origins)
     if cover.is_own:
-        return not cover.is_squash_of_trusted_work
+        return not cover.has_trusted_record
     return cover.patch.status == "pass" and cover.audit.baseline.status != "fail"
 
 

@@ -1,4 +1,4 @@
-"""Turns `REV` or `A..B` into verdicts, fetching receipts once if some are lacking. It seals nothing."""
+"""Turns `REV` or `A..B` into verdicts, fetching receipts once if some are lacking. The commands seal before they call it."""
 
 from collections.abc import Iterator
 from pathlib import Path

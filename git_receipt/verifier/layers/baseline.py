@@ -22,7 +22,10 @@ def layer(
 ) -> Layer:
     """Checks how each session began, and then where the receipts stand in history, if that is asked."""
     began = run_layer(partial(_check_start, integrity), receipts)
-    return run_layer(call, [check_history]) if check_history and began.status == "pass" else began
+    if check_history is None or began.status != "pass":
+        return began
+    # This is what binds the receipts to the commit.
+    return run_layer(call, [check_history])
 
 
 def _check_start(integrity: Integrity, receipt: Receipt) -> None:
