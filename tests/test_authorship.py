@@ -100,3 +100,12 @@ def test_a_commit_with_hooks_off_keeps_its_authors(ana):
     ana.sh(f"{WRITES.format('person')}; git -c core.hooksPath=/dev/null commit -qam work")
     claude.turn("echo x >> b.txt")
     assert_each_line_is_its_writers(ana, "a.txt")
+
+
+def test_squashing_a_strangers_lines_with_hooks_off_does_not_make_them_the_agents(world, ana):
+    world.clone("eve").sh("echo theirs >> b.txt; git commit -qam theirs; git push -q origin HEAD:theirs")
+    Claude(ana).turn(
+        "git pull -q --squash origin theirs; git -c core.hooksPath=/dev/null commit -q --no-edit"
+    )
+    ana.sh("git mv b.txt moved.txt; git commit -qm moved; git push -q origin work")
+    assert authors(world.land("work"), "moved.txt")["theirs"] == "unknown"

@@ -1,6 +1,7 @@
 """What happens when an agent's turn starts or ends. The agent waits for `at_boundary`, and not for `afterwards`."""
 
 from git_receipt.agents import ingest
+from git_receipt.evidence.patch import UNKNOWN
 from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
 from git_receipt.match.clone import Clone
@@ -51,7 +52,9 @@ def _label_commits(clone: Clone, book: Book, session: Session, head: str | None,
     for made in news(clone, session, [head], Trigger()).made:
         is_plain = len(clone.objects.commit(made.commit).parents) < 2
         if made.is_watched and is_plain and book.meet(made.commit) and not made.by_git_alone:
-            observe.committed(clone, book, clone.trees.change(made.commit), author_of)
+            # The lines of a pick or a squash are not the work of whoever ran the command.
+            writer: AuthorOf = (lambda _: UNKNOWN) if made.is_copy else author_of
+            observe.committed(clone, book, clone.trees.change(made.commit), writer)
 
 
 def afterwards(repo: Repo) -> None:
