@@ -105,7 +105,14 @@ def test_a_commit_with_hooks_off_keeps_its_authors(ana):
 def test_squashing_a_strangers_lines_with_hooks_off_does_not_make_them_the_agents(world, ana):
     world.clone("eve").sh("echo theirs >> b.txt; git commit -qam theirs; git push -q origin HEAD:theirs")
     Claude(ana).turn(
-        "git pull -q --squash origin theirs; git -c core.hooksPath=/dev/null commit -q --no-edit"
+        "git pull -q --squash origin theirs; git -c core.hooksPath=/dev/null commit -q --no-edit; echo x >> b.txt"
     )
-    ana.sh("git mv b.txt moved.txt; git commit -qm moved; git push -q origin work")
+    ana.sh("git mv b.txt moved.txt; git commit -qam moved; git push -q origin work")
     assert authors(world.land("work"), "moved.txt")["theirs"] == "unknown"
+
+
+def test_nor_does_squashing_them_in_one_turn_and_committing_them_in_the_next(world, ana):
+    world.clone("eve").sh("echo theirs >> b.txt; git commit -qam theirs; git push -q origin HEAD:theirs")
+    Claude(ana).turn("git pull -q --squash origin theirs").turn("git commit -qm squashed")
+    ana.sh("git mv b.txt moved.txt; git commit -qm moved; git push -q origin work")
+    assert authors(world.land("work"), "moved.txt")["theirs"] == "pre-existing"

@@ -60,6 +60,8 @@ def of(
     covered = cover.cover(clone, target, made_from, before.origins if session else None, made.by_git_alone)
     if target.commit and (covered.unrecorded or (made.is_copy and not made_from)):
         book.add_uncovered(made)
+        # An observation may have met these lines uncommitted, and taken them for the work of whoever brought them.
+        book.set_labels({new.id: [] for path in covered.unrecorded if (new := target.diff[path][1])})
 
     lacking: list[Step] = []
     if session is None and not made.by_git_alone:
