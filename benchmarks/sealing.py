@@ -64,7 +64,7 @@ class Sealing(Benchmarks):
             work.sh(f"git checkout -qB work {tip}; git reset -q --soft HEAD~{count}")
             return work.timed(["git", "commit", "-qm", f"squash {time.time_ns()}"])[0]
 
-        times = self.medians(rebase, squash, lambda: work.timed(IMPORT)[0], runs=3)
+        times = self.medians(rebase, squash, lambda: work.timed(IMPORT)[0], runs=2)
         work.git("receipt", "verify", "HEAD")
         return times
 

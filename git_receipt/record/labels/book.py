@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+import zlib
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -95,7 +96,11 @@ class Book:
             version
             and self._db.execute("SELECT labels FROM versions WHERE blob = ?", (version.id,)).fetchone()
         )
-        return [author for count, author in _decode_labels(row[0]) for _ in range(count)] if row else None
+        return (
+            [author for count, author in _decode_labels(zlib.decompress(row[0])) for _ in range(count)]
+            if row
+            else None
+        )
 
     def set_labels(self, labels: Mapping[str, Labels]) -> None:
         """By blob id."""
@@ -103,7 +108,9 @@ class Book:
             blob: [(len(list(run)), author) for author, run in groupby(lines)]
             for blob, lines in labels.items()
         }
-        self._replace("versions", ((blob, _encode(found), int(time.time())) for blob, found in runs.items()))
+        # A file that many turns have edited names nearly the same author again and again.
+        rows = ((blob, zlib.compress(_encode(found), 1), int(time.time())) for blob, found in runs.items())
+        self._replace("versions", rows)
 
     def departed(self, keys: Iterable[int]) -> Departed:
         """The authors of those of these lines that have left the worktree."""
@@ -216,6 +223,6 @@ def opened(repo: Repo, recording: str) -> Iterator[Book]:
             yield Book(database, recording)
     except sqlite3.OperationalError as error:
         raise OSError(f"cannot use {path}: {error}") from error
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, zlib.error) as error:
         files.set_aside(path)
         raise BadEvidence("damaged-labels", f"{path} is damaged: {error}") from error

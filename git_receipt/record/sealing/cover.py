@@ -29,10 +29,10 @@ def cover(
     clone: Clone,
     target: Target,
     sources: Sequence[Source],
-    session: Mapping[str, Origin] | None,
+    earlier: Mapping[str, Origin] | None,
     by_git_alone: bool,
 ) -> Covered:
-    """`session` is None if none was open. Otherwise it has the origin of each path that holds earlier work."""
+    """`earlier` is None if no session was open. Otherwise it has the origin of each path with work from before it."""
     steps = by_path(sources)
     # A source's file that the commit lacks may have been renamed to any path that has no other explanation.
     strays = [
@@ -51,8 +51,9 @@ def cover(
             unrecorded.add(path)
         elif proof or (by_git_alone and recorded):
             origins[path] = combine(recorded)
-        elif session is not None:
-            origins[path] = combine([*recorded, session.get(path, "session")])
+        elif earlier is not None:
+            # The open session answers for whatever else reached the worktree. This covers a plain commit.
+            origins[path] = combine([*recorded, earlier.get(path, "session")])
             by_session.add(path)
     return Covered(origins, frozenset(by_session), frozenset(unrecorded))
 
