@@ -84,18 +84,19 @@ class Sealing(Benchmarks):
 
         row("Rewording a commit of 15,000 files", (measure(15_000), measure(1_500)), "of 1,500", 10)
 
-    def state(self) -> None:
-        def report(label: str, agent: Agent) -> None:
-            work = agent.work
-            size = state_megabytes(work)
-            times = self.medians(partial(agents_commit, agent), lambda: work.timed(IMPORT)[0])
-            row(f"`git commit` {label} (state {size:.1f} MB)", times, UNIT, 2)
+    def _report(self, label: str, agent: Agent) -> None:
+        work = agent.work
+        size = state_megabytes(work)
+        times = self.medians(partial(agents_commit, agent), lambda: work.timed(IMPORT)[0])
+        row(f"`git commit` {label} (state {size:.1f} MB)", times, UNIT, 2)
 
+    def turns(self) -> None:
         agent = self.installed()
         for _ in range(500):
             agent.turn(partial(edit, agent.work, 3), settle=False)
-        report("after 500 turns", agent)
+        self._report("after 500 turns", agent)
 
+    def untracked(self) -> None:
         agent = self.installed()
 
         def litter() -> None:
@@ -105,8 +106,8 @@ class Sealing(Benchmarks):
                 path.write_text(inputs.text(number + 1_000))
 
         agent.turn(litter)
-        report("beside 15,000 untracked files", agent)
+        self._report("beside 15,000 untracked files", agent)
 
 
 if __name__ == "__main__":
-    main(Sealing, ["commits", "rewrites", "reword", "state"])
+    main(Sealing, ["commits", "rewrites", "reword", "turns", "untracked"])

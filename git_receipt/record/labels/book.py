@@ -173,9 +173,19 @@ class Book:
         """For files whose earlier change has been committed."""
         self._delete("earlier", paths)
 
-    def edits(self) -> list[AgentEdit]:
-        """What agents have changed and no commit has taken."""
-        rows = self._select("path, session, sequence, blob, is_new", "edits")
+    def edits(self, paths: Iterable[str] | None = None) -> list[AgentEdit]:
+        """What agents have changed and no commit has taken, in these paths or in all."""
+        columns = "path, session, sequence, blob, is_new"
+        if paths is None:
+            return self._edits(self._select(columns, "edits"))
+        return self._edits(self._select(columns, "edits", f"path IN {_EACH}", _json(paths)))
+
+    def edit_of_each_turn(self) -> list[AgentEdit]:
+        """For each turn, one such edit of a new file and one of an old file."""
+        grouped = "1 GROUP BY session, sequence, is_new"
+        return self._edits(self._select("max(path), session, sequence, blob, is_new", "edits", grouped))
+
+    def _edits(self, rows: sqlite3.Cursor) -> list[AgentEdit]:
         return [
             AgentEdit(path, TurnId(session, number), blob, is_new)
             for path, session, number, blob, is_new in rows

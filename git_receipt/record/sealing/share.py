@@ -54,7 +54,7 @@ def of_work(
     turns = {author.turn for author in by_agents if isinstance(author.turn, TurnId)}
     turns |= {turn.id for turn in live if turn.id}
     # A deletion, or a file that is not text, has no line to say whose it is.
-    in_target = [edit for edit in book.edits() if edit.path in target.diff]
+    in_target = book.edits(target.diff)
     turns |= {edit.turn for edit in in_target if _is_taken(book, edit, target)}
     book.drop_edits(edit for edit in in_target if edit.turn in turns)
 
@@ -64,7 +64,9 @@ def of_work(
         gate_runs = [(run.result.start, run.sequence + 1) for run in session.runs()]
         return Shares({session.id: cost.within(unpaid(session), gate_runs)}, False)
     is_newest = target.commit in (None, clone.repo.resolve("HEAD"))
-    elsewhere = {edit.turn for edit in (uncommitted(clone, book) if is_newest else book.edits())} - turns
+    elsewhere = {
+        edit.turn for edit in (uncommitted(clone, book) if is_newest else book.edit_of_each_turn())
+    } - turns
     spans = all_but(session, elsewhere)
     # A stash can bring a turn's lines from a session of another worktree.
     for session_id in {turn.session for turn in turns} - spans.keys():
@@ -81,10 +83,16 @@ def all_but(session: Session, turns: Collection[TurnId]) -> dict[str, Spans]:
 
 
 def uncommitted(clone: Clone, book: Book) -> list[AgentEdit]:
-    """The agents' edits that are still in the worktree or in a stash. The book forgets those that were thrown away."""
-    edits = book.edits()
-    if not edits or clone.repo.top is None:
-        return edits
+    """Edits that are still in the worktree or in a stash, with at least one of each turn that has any."""
+    samples = book.edit_of_each_turn()
+    # One turn can write thousands of files, so the rest are looked at only once a sample has gone.
+    if clone.repo.top is None or _still_there(clone, book, samples) == samples:
+        return samples
+    return _still_there(clone, book, book.edits())
+
+
+def _still_there(clone: Clone, book: Book, edits: list[AgentEdit]) -> list[AgentEdit]:
+    """The book forgets the others, which were thrown away."""
     paths = {edit.path for edit in edits}
     kept = stashes.dirty_paths(clone.repo, paths)
     if kept != paths:
