@@ -17,7 +17,7 @@ from importlib import import_module
 from itertools import count
 from pathlib import Path
 
-from git_receipt.cli import agent_turn, main
+from git_receipt.cli import agent_turn, entry
 from git_receipt.git.objects import Objects
 
 WRITING_GIT = {"update-ref", "update-index", "push", "fetch", "add", "symbolic-ref", "--replace-all"}
@@ -68,7 +68,8 @@ def run(command, point=0, mode=""):
         os.dup2(writer, 2)
         reached, code = arm(point, mode) if point else [], 0
         try:
-            agent_turn.main([os.getcwd()]) if command == "turn" else main.cli(shlex.split(command))
+            sys.argv = ["git-receipt", *shlex.split(command)]
+            agent_turn.main([os.getcwd()]) if command == "turn" else entry.main()
         except SystemExit as ended:
             code = ended.code
         except BaseException:
@@ -84,8 +85,21 @@ def run(command, point=0, mode=""):
 
 
 def drive(folder, mode, stride, command, *recovery):
-    for name in ("gate", "stopping", "verifying", "push", "install", "attach", "forget", "replay", "show"):
+    for name in (
+        "main",
+        "gate",
+        "stopping",
+        "verifying",
+        "push",
+        "install",
+        "attach",
+        "forget",
+        "replay",
+        "show",
+    ):
         import_module(f"git_receipt.cli.{name}")
+    for name in ("workflows.turn", "signing.key_formats"):
+        import_module(f"git_receipt.{name}")
     here, saved = Path.cwd(), shutil.copytree(folder, f"{folder}.saved", symlinks=True)
     for point in count(1, int(stride)):
         shutil.rmtree(folder)

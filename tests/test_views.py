@@ -219,7 +219,7 @@ def test_log(story):
         "unverified",
     ]
     (session,) = ana.json("log -n 1")["sessions"]
-    assert (session["state"], session["agents"], session["commit"]) == ("open", ["claude"], ana.head)
+    assert (session["state"], session["agents"], session["commit"]) == ("committed", ["claude"], ana.head)
 
 
 def test_stats_keep_unknown_cost_unknown_and_load_into_duckdb(story, tmp_path):

@@ -76,7 +76,9 @@ def sessions(repo: Repo, newest: int) -> tuple[LocalSession, ...]:
         if len(found) == newest:
             break
         # Those that only signed for a commit are not sessions of work.
-        if session.start.baseline.dirty_count is not None and session.journal.path.exists():
+        is_work = session.start.baseline.dirty_count is not None and session.journal.path.exists()
+        # Nor is the one that is always open, until an agent is heard from.
+        if is_work and (session.tally.agents or not session.tally.automatic):
             tally, began = session.tally, session.start.baseline.started_at
             state = states.get(session.id, "committed" if tally.commit else "not open here")
             count = session.journal.head().count
