@@ -68,7 +68,7 @@ def run(command, point=0, mode=""):
         os.dup2(writer, 2)
         reached, code = arm(point, mode) if point else [], 0
         try:
-            sys.argv = ["git-receipt", *shlex.split(command)]
+            sys.argv[1:] = shlex.split(command)
             agent_turn.main([os.getcwd()]) if command == "turn" else entry.main()
         except SystemExit as ended:
             code = ended.code
