@@ -41,8 +41,10 @@ def test_a_tree_that_stands_for_too_many_paths(ana, width, depth):
     )
     assert "split it" in ana.says(CAPPED + f"git receipt verify {bomb}", 2)
     ana.sh(f"git update-ref refs/receipts/bomb {bomb}")
-    ana.record("a.txt", 1)
-    ana.passes()
+    ana.sh(
+        CAPPED
+        + "git receipt start; echo x >> a.txt; git receipt stop; git commit -qam work; git receipt verify"
+    )
     ana.plain("b.txt", 1)
     ana.sh(CAPPED + "git receipt verify", 1)
 

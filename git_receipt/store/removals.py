@@ -7,7 +7,12 @@ from typing import NamedTuple
 import msgspec
 
 from git_receipt.git.objects import Objects
+from git_receipt.git.repo import Repo
 from git_receipt.store import checksum, files
+
+# A log has this many levels, and fewer folders than this. A change past either counts as a removal, which loses nothing.
+_LEVELS = 4
+_FOLDERS = 2_000
 
 
 class Removals(NamedTuple):
@@ -32,14 +37,43 @@ def find(objects: Objects, tip: str, known: Removals | None = None) -> Removals:
     if known and known.tip not in parents:
         # The log was rewritten, as `forget` does, so what was known of it no longer applies.
         return find(objects, tip)
-    # With -m a merge is compared with each parent, so it cannot drop one side unseen.
-    options = "--stdin -m -r -s --no-renames --diff-filter=DMT".split()
-    removing = repo.lines("diff-tree", *options, stdin="".join(f"{commit}\n" for commit in commits))
-    before = [parent for commit in removing for parent in objects.commit(commit).parents]
-    trees = [*(known.trees if known else ()), *map(objects.tree_of, before)]
+    # A merge is compared with each parent, so it cannot drop one side unseen.
+    steps = [
+        (objects.tree_of(parent), objects.tree_of(commit))
+        for commit in commits
+        for parent in objects.commit(commit).parents
+        if objects.has(parent)
+    ]
+    trees = [*(known.trees if known else ()), *_reduced(objects.repo, steps)]
     boundary = (repo.common_dir / "shallow").read_text().split() if repo.shallow else []
     whole = not any(objects.commit(commit).parents for commit in set(boundary).intersection(commits))
     return Removals(tip, tuple(dict.fromkeys(trees)), whole)
+
+
+def _reduced(repo: Repo, steps: list[tuple[str, str]]) -> list[str]:
+    """The first tree of each pair in which the second lacks something, or has it changed.
+
+    It compares one level at a time, and never enters a new folder: a few small trees can stand for billions of paths.
+    """
+    pending = {step: {step[0]} for step in steps}
+    found: set[str] = set()
+    for _ in range(_LEVELS):
+        if not pending or len(pending) > _FOLDERS * len(steps):
+            break
+        below: dict[tuple[str, str], set[str]] = {}
+        tops: set[str] = set()
+        script = "".join(f"{old} {new}\n" for old, new in pending)
+        for row in repo.lines("diff-tree", "--stdin", "--no-renames", "--diff-filter=DMT", stdin=script):
+            words = row.split(" ", 4)
+            if not row.startswith(":"):
+                tops = pending[words[0], words[1]]
+            elif words[:2] == [":040000", "040000"]:
+                below.setdefault((words[2], words[3]), set()).update(tops)
+            else:
+                found |= tops
+        pending = below
+    found.update(*pending.values())
+    return [old for old, _ in steps if old in found]
 
 
 def of_logs(objects: Objects, tips: Mapping[str, str]) -> dict[str, Removals]:
