@@ -2,6 +2,7 @@
 
 import click
 
+from git_receipt.cli.approving import show_and_approve
 from git_receipt.cli.output import say
 from git_receipt.cli.problems import warn
 from git_receipt.cli.publishing import publish_if_pushed
@@ -57,6 +58,8 @@ def command(ctx: click.Context, name: str | None, if_any: bool) -> None:
     chosen = gates.choose(policy, name, ctx.meta["words"])
     if name in policy.gates and chosen[name] != policy.gates[name]:
         warn(f"this is not the policy's command for {name}, so it will not count as that gate")
+    if not if_any:
+        show_and_approve(repo, {key: gate for key, gate in chosen.items() if policy.gates.get(key) == gate})
     ran = gates.run(clone, scan, policy, chosen, GateWatcher())
     if not ran.is_kept:
         warn("no session is open and the files differ from HEAD, so no receipt has this run")

@@ -20,6 +20,7 @@ _MODULES = {
     "reference-transaction": "reference_transaction",
     "follow-push": "follow_push",
     "prepare-commit-msg": "prepare_commit_msg",
+    "run-gates": "run_gates",
     "mend": "mend",
     "commit-msg": "commit_msg",
 }
@@ -37,6 +38,8 @@ def run(name: str, args: Sequence[str]) -> None:
     except Refused as refusal:
         complain(refusal)
         sys.exit(REFUSED)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except Exception as error:
         # Whatever went wrong, git goes on; `status` and the session's chain show it.
         complain(error)

@@ -1,6 +1,7 @@
 """The terminal's part in signing: the notice, the question and the count."""
 
 import sys
+from functools import partial
 
 import click
 
@@ -17,16 +18,24 @@ def _show_notice(identity: str, issuer: str, log: str) -> None:
     click.echo(consent.NOTICE.format(identity=safe(identity), issuer=safe(issuer), log=safe(log)), err=True)
 
 
-def _ask() -> bool:
+def ask(question: str) -> bool:
+    """Asks a question on the terminal. Only a yes is a yes."""
     # A hook's standard input is git's.
     with posix.open_terminal() as terminal:
-        click.echo("Sign as this identity, now and in future? [y/N] ", err=True, nl=False)
+        click.echo(f"{safe(question)} [y/N] ", err=True, nl=False)
         return terminal.readline().strip().lower() in ("y", "yes")
 
 
 def on_terminal(token: str | None = None, trust_config: str | None = None, yes: bool = False) -> sign.Keyless:
     """Keyless signing that asks for consent on the terminal, if there is one."""
-    return sign.Keyless(_show_notice, _ask, sys.stderr.isatty(), token, trust_config, yes)
+    return sign.Keyless(
+        _show_notice,
+        partial(ask, "Sign as this identity, now and in future?"),
+        sys.stderr.isatty(),
+        token,
+        trust_config,
+        yes,
+    )
 
 
 def sign_waiting(store: Store, tips: list[str]) -> None:

@@ -45,7 +45,7 @@ def run(
         state = {"head": before.head, "changes": changes, "command": redact(well_formed(gate.run))}
         snapshot = session.withheld.keep("snapshot", state).sha256
         start = session.journal.add(GateStart(name, command, snapshot))
-        dirty = _from_before_the_recording(session, before)
+        dirty = from_before_the_recording(session, before)
     ran = runner.run(
         gate.run,
         repo.worktree,
@@ -88,7 +88,7 @@ def run(
     return local, after
 
 
-def _from_before_the_recording(session: Session, snapshot: Snapshot) -> Diff:
+def from_before_the_recording(session: Session, snapshot: Snapshot) -> Diff:
     """A session that has rolled over has no baseline snapshot of its own, so the label book says."""
     if session.recording == session.id:
         return {}

@@ -1,4 +1,4 @@
-"""Lets CI wait for receipts, which reach the server a moment after the commits that start its job."""
+"""Lets CI wait for receipts, which reach the server a moment after their commits, and for a gate that is running."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -9,8 +9,12 @@ from typing import Any
 
 import msgspec
 
+from git_receipt.evidence import canonical
+from git_receipt.evidence.events import GateResult, GateStart
 from git_receipt.match.clone import Clone
-from git_receipt.verifier.result import Report
+from git_receipt.policy.model import Policy
+from git_receipt.verifier.commit import Verifier
+from git_receipt.verifier.result import CommitResult, Report
 
 # Receipts that have not come this long after the push are taken not to be coming, and the verdict stands.
 _AFTER_PUSH_SECONDS = 30
@@ -18,6 +22,7 @@ _AFTER_PUSH_SECONDS = 30
 _YOUNG_COMMIT_SECONDS = 600
 _GUESSED_SECONDS = 8
 _PAUSE_SECONDS = 1.0
+_GATE_EVENTS = (GateStart.TYPE, GateResult.TYPE)
 
 
 def pushed_at(env: Mapping[str, str]) -> float | None:
@@ -43,15 +48,40 @@ def deadline(clone: Clone, head: str, env: Mapping[str, str]) -> float:
     return now + min(longest, _GUESSED_SECONDS) if now - committed < _YOUNG_COMMIT_SECONDS else now
 
 
-def more_came(clone: Clone, report: Report, until: float, fetch: Callable[[], None]) -> bool:
-    """If a commit of the report has no receipt, fetches until new receipts come or `until`. True if they came."""
+def lacks_receipts(clone: Clone, report: Report) -> bool:
+    """Whether a commit of the report has no receipt. A clean merge needs none."""
     bare = [result.commit for result in report.commits if result.commit and not result.receipts]
-    # A clean merge needs none.
-    if all(len(clone.objects.commit(commit).parents) > 1 for commit in bare):
-        return False
-    before = dict(clone.store.roots)
+    return any(len(clone.objects.commit(commit).parents) < 2 for commit in bare)
+
+
+def gate_deadline(verifier: Verifier, tip: CommitResult, policy: Policy) -> float:
+    """If the tip's gates do not hold and a trusted signer has started one, the time by which it must have ended."""
+    if tip.commit is None or tip.layers.gates.status != "fail":
+        return 0
+    started: dict[tuple[str, int], float] = {}
+    ended = set()
+    for statement in verifier.clone.store.about(tip.commit, "addendum"):
+        for session in statement.manifest.sessions if verifier.trusts(statement, tip.commit) else ():
+            last = [entry for entry in statement.events(session) if entry.event.type in _GATE_EVENTS][-1:]
+            if last and last[0].event.type == GateStart.TYPE:
+                started[session.id, last[0].event.sequence] = canonical.seconds(last[0].event.captured_at)
+            elif last:
+                ended.add((session.id, last[0].event.sequence))
+    pending = [
+        at
+        for (name, start), at in started.items()
+        if not any(name == other and start < end for other, end in ended)
+    ]
+    longest = sum(gate.timeout_seconds for gate in policy.gates.values() if gate.required)
+    return min(max(pending), time.time()) + longest if pending else 0
+
+
+def more_came(clone: Clone, until: float, fetch: Callable[[], None]) -> bool:
+    """Fetches until new receipts come or `until`. True if they came."""
+    before, began = dict(clone.store.roots), time.time()
     while (left := until - time.time()) > 0:
-        time.sleep(min(left, _PAUSE_SECONDS))
+        # A long wait asks less and less often.
+        time.sleep(min(left, max(_PAUSE_SECONDS, (time.time() - began) / 20)))
         fetch()
         if clone.store.roots != before:
             return True

@@ -1,5 +1,6 @@
 """What `git receipt ci` does: run the gates, sign their results, and verify the work of a CI job."""
 
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -64,7 +65,12 @@ def verify(checkout: Checkout, publish: bool, warn: Callable[[str], None]) -> Ou
         verifier = Verifier(clone, work.policy, default=work.default)
         verdicts = verifier.commits(commits)
         report = verifier.report(verdicts)
-        if not arrival.more_came(clone, report, checkout.wait_until, lambda: _fetch_receipts(checkout, warn)):
+        until = arrival.gate_deadline(verifier, report.commits[-1], checkout.policy)
+        if until > time.time():
+            warn("a gate is running on its author's machine; waiting for its result")
+        elif arrival.lacks_receipts(clone, report):
+            until = checkout.wait_until
+        if not arrival.more_came(clone, until, lambda: _fetch_receipts(checkout, warn)):
             break
     if not (publish and report.ok):
         return Outcome(report, None)

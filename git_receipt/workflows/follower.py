@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import msgspec
 
@@ -17,7 +17,7 @@ from git_receipt.workflows import publish
 from git_receipt.workflows.publish import Console
 
 # A push that takes longer has its receipts published by the next one.
-_LONGEST_PUSH_SECONDS = 6 * 3600
+LONGEST_PUSH_SECONDS = 6 * 3600
 # For a client that runs the hook without a `git push` to wait for: when to ask the remote again.
 _PAUSES_SECONDS = (1, 2, 4, 8, 16, 32)
 
@@ -31,20 +31,25 @@ class Task(NamedTuple):
 
 
 def start(repo: Repo, task: Task) -> None:
-    """Starts the follower with no terminal, and returns at once."""
-    # On its input, since a URL may hold a password. -P keeps the worktree's files from being imported.
+    """Starts the follower, and returns at once."""
+    start_hook(repo, "follow-push", task)
+
+
+def start_hook(repo: Repo, name: str, task: object, output: BinaryIO | None = None) -> int:
+    """Starts `git-receipt hook NAME` with no terminal, and returns its process id."""
+    # The task is on its input, since a URL may hold a password. -P keeps the worktree's files from being imported.
     with tempfile.TemporaryFile() as file:
         file.write(msgspec.json.encode(task))
         file.seek(0)
-        posix.start(
-            [sys.executable, "-P", "-m", "git_receipt", "hook", "follow-push"],
+        return posix.start(
+            [sys.executable, "-P", "-m", "git_receipt", "hook", name],
             cwd=repo.top or repo.git_dir,
             env=outer_environment() | {"GIT_DIR": os.fspath(repo.git_dir)},
             stdin=file,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
+            stdout=output or subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
             detached=True,
-        )
+        ).pid
 
 
 def run(repo: Repo, console: Console, encoded: bytes) -> None:
@@ -53,7 +58,7 @@ def run(repo: Repo, console: Console, encoded: bytes) -> None:
     repo.timeout = repo.number("receipt.timeout", publish.PUSH_SECONDS)
     repo.prompts = False
     if task.push:
-        task.push.wait(_LONGEST_PUSH_SECONDS)
+        task.push.wait(LONGEST_PUSH_SECONDS)
     left = task.commits
     for pause in (0,) if task.push else _PAUSES_SECONDS:
         time.sleep(pause)

@@ -5,7 +5,7 @@ Git reports an accepted push only by moving a tracking ref. For any other push a
 
 from typing import NamedTuple
 
-from git_receipt.errors import ReceiptError
+from git_receipt.errors import BadEvidence, ReceiptError
 from git_receipt.git import pushing, tracking
 from git_receipt.git.pushing import Push, Update
 from git_receipt.git.refs import ZERO
@@ -16,7 +16,7 @@ from git_receipt.record.git_hooks import setup
 from git_receipt.store import backlog, offered
 from git_receipt.verifier.commit import Verifier
 from git_receipt.verifier.result import CommitResult
-from git_receipt.workflows import follower, publish, push_guard
+from git_receipt.workflows import follower, publish, push_gates, push_guard
 from git_receipt.workflows.publish import Console
 
 # The first push of a long history gets a look at this many of its last commits; CI checks the rest.
@@ -32,9 +32,9 @@ class Moved(NamedTuple):
 
 
 def before(
-    repo: Repo, console: Console, remote: str, updates: list[Update] | None
+    repo: Repo, console: Console, person: push_gates.Person, remote: str, updates: list[Update] | None
 ) -> list[CommitResult] | None:
-    """Seals and signs what is about to be pushed, and sees to it that the receipts follow if it is accepted.
+    """Seals, tests and signs what is about to be pushed, and sees to it that the receipts follow if it is accepted.
 
     Returns the verdicts that CI would refuse, or None if there can be no verdict. Raises Refused for a harmful
     push. `updates` is None under a hook manager that does not pass them on.
@@ -54,14 +54,30 @@ def before(
         publish.seal(clone, console, list(tips.values()), [update.local_ref for update in tips])
         hidden = ("--not", f"--remotes={remote}") if remote in repo.remotes else ()
         new = clone.history.between(tips.values(), [update.old for update in tips], *hidden)
+    still_running = None
     if real:
+        try:
+            branches = _branch_tips(clone, remote, updates, tips)
+            still_running = push_gates.run(clone, person, push, remote, branches)
+        except (ReceiptError, BadEvidence, OSError) as error:
+            console.failed(error)
         console.sign(clone, list(tips.values()))
         _arrange_publishing(clone, console, push, reported, remote, tips, new)
     try:
-        return _refusals(clone, new)
+        refused = _refusals(clone, new)
     except ReceiptError as error:
         console.failed(error)
         return None
+    return [r for r in refused if not (r.commit == still_running and r.layers.gates.status == "fail")]
+
+
+def _branch_tips(clone: Clone, remote: str, updates: list[Update], tips: dict[Update, str]) -> list[str]:
+    """A push with nothing to send stands for the checked-out branch, whose gates an earlier push may have skipped."""
+    if updates:
+        return [tip for update, tip in tips.items() if not update.remote_ref.startswith("refs/tags/")]
+    repo = clone.repo
+    there = tracking.Tracking(repo, remote).tips().get(f"refs/heads/{repo.branch}")
+    return [there] if there and there == repo.resolve("HEAD") else []
 
 
 def _tips(clone: Clone, updates: list[Update]) -> dict[Update, str]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from git_receipt.cli.problems import warn
 from git_receipt.cli.publishing import Terminal
+from git_receipt.cli.signing import ask
 from git_receipt.git.pushing import Update
 from git_receipt.git.repo import Repo
 from git_receipt.report import advice
@@ -13,6 +14,23 @@ from git_receipt.report.text import plural
 from git_receipt.workflows import git_push
 
 _NAMED = 5
+
+
+class Pusher:
+    """The person of `workflows.push_gates`, on standard error."""
+
+    def tell(self, text: str) -> None:
+        """Prints a line."""
+        warn(text)
+
+    def agrees(self, question: str) -> bool:
+        """Asks on the terminal, if there is one."""
+        return sys.stderr.isatty() and ask(question)
+
+    def relay(self, output: bytes) -> None:
+        """Standard output is git's, and a script may be reading it."""
+        sys.stderr.buffer.write(output)
+        sys.stderr.buffer.flush()
 
 
 def run(repo: Repo, args: Sequence[str]) -> bool:
@@ -23,7 +41,7 @@ def run(repo: Repo, args: Sequence[str]) -> bool:
     else:
         # The pre-commit framework passes no arguments, and tells of only the first ref.
         remote, updates = os.environ.get("PRE_COMMIT_REMOTE_NAME", ""), None
-    failed = git_push.before(repo, Terminal(), remote, updates)
+    failed = git_push.before(repo, Terminal(), Pusher(), remote, updates)
     if failed is None:
         return False
     for result in failed[-_NAMED:]:

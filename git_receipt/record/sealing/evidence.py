@@ -99,7 +99,12 @@ class Evidence:
             )
             if files not in relations:
                 relations[files] = tested.of_snapshot(
-                    self._clone, run, dirty | run.earlier, products, self.target
+                    self._clone,
+                    run.snapshot,
+                    canonical.seconds(run.at),
+                    dirty | run.earlier,
+                    products,
+                    self.target,
                 )
             relation, extras = relations[files]
             relation = "stale" if run.result.changed_tracked_files else relation

@@ -155,7 +155,7 @@ def unlogged(
     known = [*known, *(start.tips if start else ())]
     unsealed = [tip for tip in dict.fromkeys(left) if not clone.store.about(tip, "change")]
     groups = [*([tip] for tip in unsealed), tips]
-    new = list(dict.fromkeys(commit for group in groups for commit in _own_commits(clone, group, known)))
+    new = list(dict.fromkeys(commit for group in groups for commit in own_commits(clone, group, known)))
     found = []
     for commit in new:
         originals = (*left, *_same_authorship(clone, commit, left, and_message=True))
@@ -172,7 +172,7 @@ def unlogged(
     return found
 
 
-def _own_commits(clone: Clone, tips: Sequence[str], known: Sequence[str]) -> list[str]:
+def own_commits(clone: Clone, tips: Sequence[str], known: Sequence[str]) -> list[str]:
     """Those with no receipt whose author and committer this person is, and that no fetch brought."""
     me = f"<{clone.repo.email}>"
     only_mine = ("--fixed-strings", "--regexp-ignore-case", f"--author={me}", f"--committer={me}")

@@ -210,6 +210,12 @@ class Sealer:
             self.batch.add(evidence, None)
         return bears
 
+    def add_chain(self, commit: str, session: Session) -> None:
+        """Signs the session's chain and gate runs for a commit, whatever they say."""
+        evidence = self.evidence_for(commit)
+        evidence.add_session(session)
+        self.batch.add(evidence, None)
+
     def add_events(self, commit: str, session: Session, shares: share.Shares) -> None:
         """Signs for a commit the events that came after it, so that they are in some receipt."""
         if self.clone.objects.is_commit(commit):

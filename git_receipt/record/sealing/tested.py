@@ -1,16 +1,14 @@
 """How near a gate's snapshot came to a commit."""
 
 from git_receipt.errors import MissingObject, PastLimit
-from git_receipt.evidence import canonical
 from git_receipt.evidence.manifest import Tested
 from git_receipt.evidence.patch import Diff, Version
 from git_receipt.git import merge
 from git_receipt.git.objects import EMPTY_TREE
-from git_receipt.git.snapshot import is_untouched_since
+from git_receipt.git.snapshot import Snapshot, is_untouched_since
 from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
 from git_receipt.match.replay import CONFLICT
-from git_receipt.record.session import LocalRun
 
 
 def of_tree(clone: Clone, tree: str, head: str | None, target: Target) -> Tested:
@@ -36,10 +34,10 @@ def of_tree(clone: Clone, tree: str, head: str | None, target: Target) -> Tested
 
 
 def of_snapshot(
-    clone: Clone, run: LocalRun, dirty: Diff, products: Diff, target: Target
+    clone: Clone, snapshot: Snapshot, at: float, dirty: Diff, products: Diff, target: Target
 ) -> tuple[Tested, bool]:
     """Also whether the snapshot had extras: new files, or edits from before the session, left uncommitted."""
-    trees, replay, snapshot = clone.trees, clone.replay, run.snapshot
+    trees, replay = clone.trees, clone.replay
     changes = snapshot.changes | snapshot.hidden
     edits: dict[str, Version | None] = {path: new for path, (_, new) in changes.items()}
     extras = any(
@@ -60,7 +58,7 @@ def of_snapshot(
         # A file that was too large to read was tested as it is, if it has not been touched since.
         for path, (_, new) in target.diff.items() if snapshot.skipped else ():
             is_unread = any(skipped.holds(path) for skipped in snapshot.skipped)
-            if is_unread and is_untouched_since(clone.repo, path, canonical.seconds(run.at)):
+            if is_unread and is_untouched_since(clone.repo, path, at):
                 edits[path] = new
         # What a gate writes as it runs cannot have been there to be tested.
         edits |= {
