@@ -1,5 +1,5 @@
 #!/bin/sh
-# The whole flow in scratch repositories, then a tampered commit being caught. Run it with `make demo`.
+# Install, commit, push, squash and verify in scratch repositories, then a tampered commit being caught. Run it with `make demo`.
 set -eu
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -25,23 +25,27 @@ git init -q --bare origin.git
 git clone -q origin.git work 2>/dev/null
 cd work
 echo 'echo Hello' >greet.sh
-run 'git receipt init'
-printf '\n[gates.test]\nrun = "sh greet.sh | grep Hello"\n' >>.git-receipt.toml
+printf '[gates.test]\nrun = "sh greet.sh | grep Hello"\n' >.git-receipt.toml
+run 'git receipt install'
 git add -A
-git commit -qm 'Adopt git-receipt'
-git push -q --no-verify -u origin main
-run 'git receipt start'
-run 'echo "echo Hello, world" >greet.sh'
-run 'git receipt stop'
-run 'git commit -qam "Greet the world" && git push -q'
+git commit -qm 'Adopt git-receipt' 2>/dev/null
+git push -q --no-verify -u origin main 2>/dev/null
+run 'git switch -qc greeting && echo "echo Hello, world" >greet.sh'
+run 'git commit -qam "Greet the world"'
+run 'git push -q origin greeting'
+
+as forge
+cd "$scratch"
+run 'git clone -q origin.git forge && cd forge'
+run 'git merge -q --squash origin/greeting && git commit -qm "Greet the world (#1)" && git push -q origin main :greeting'
 
 as reviewer
 cd "$scratch"
-run 'git clone -q origin.git fresh && cd fresh && git receipt verify'
+run 'git clone -q --no-local origin.git fresh && cd fresh && git receipt verify'
 
 as intruder
 run 'echo "echo backdoor" >>greet.sh'
-run 'git commit -qa --amend --no-edit && git notes --ref=receipts copy HEAD@{1} HEAD'
+run 'git commit -qa --amend --no-edit'
 if run 'git receipt verify'; then
 	echo 'The tampered commit passed.' >&2
 	exit 1
