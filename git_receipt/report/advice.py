@@ -1,10 +1,14 @@
 """For a commit that fails: why, in a line, and what to run next."""
 
 import shlex
+from collections.abc import Sequence
 
 from git_receipt.policy.edit import trust_command
 from git_receipt.report.text import plural, some
-from git_receipt.verifier.result import CommitResult, Layer, PatchLayer
+from git_receipt.verifier.result import CommitResult, GateOutcome, Layer, MadeBy, PatchLayer
+
+# A command names at most this many commits or ranges, to stay readable. The next verdict names the rest.
+_REVISIONS = 8
 
 
 def failure(result: CommitResult) -> tuple[str, Layer]:
@@ -28,57 +32,120 @@ def differences(layer: PatchLayer) -> list[str]:
 def why(result: CommitResult) -> str:
     """Why the commit fails, in one line."""
     if result.unmet:
-        return _UNMET[result.unmet[0]][0]
+        return _UNMET[result.unmet[0]]
     name, layer = failure(result)
     files = differences(layer) if isinstance(layer, PatchLayer) else []
     return f"{name}: {layer.detail}" + (f" ({'; '.join(files)})" if files else "")
 
 
-def next_step(result: CommitResult) -> str:
-    """What to run, or whom to ask, to make the commit pass."""
+def next_step(result: CommitResult, others: Sequence[CommitResult] = ()) -> str:
+    """What to run, or whom to ask, to make the commit pass.
+
+    `others` are the commits that were judged with it, parents first. One command serves those that fail alike.
+    """
     name, layer = failure(result)
-    signature = result.layers.signature
+    signature, rev = result.layers.signature, _short(result.commit)
     if result.unmet:
-        return _UNMET[result.unmet[0]][1]
+        return _for_unmet(result)
     if layer.reason == "unknown-signer":
         command = trust_command(signature.claimed_name or "NAME", signature.untrusted or "")
         return f"If the signer is who they claim to be, a maintainer runs this and lands the edit: {command}"
     if name == "gates":
         gate = next(gate for gate in result.layers.gates.gates if gate.required and gate.status == "fail")
-        if gate.by:
-            return f"Wait for {' or '.join(gate.by)} to run that gate on this commit."
-        run = f"`git receipt gate {shlex.quote(gate.name)}`"
-        if layer.reason == "failed":
-            return f"Fix what {run} reports, in a session."
-        return f"With this work checked out, run {run}, then push."
+        return _for_gate(gate, result.commit)
     if layer.reason == "changed" and result.commit is None:
         return "Undo those edits, or commit and run `git receipt amend` to sign for them."
-    return _STEPS.get(
-        layer.reason or "",
-        "Do not trust this receipt. Its author can publish it again with `git receipt push`.",
-    )
+    if result.unrecorded:
+        revisions = _unrecorded_alike(result, others)
+        return _NO_RECEIPT[result.unrecorded.made_by].format(amend=f"git receipt amend {revisions}")
+    return _STEPS.get(layer.reason or "", _DAMAGED).format(rev=rev)
+
+
+def run_gate(commit: str | None, name: str | None = None) -> str:
+    """How to get a signed run of one gate, or of them all, on a commit or on the worktree."""
+    command = "`git receipt gate`" if name is None else f"`git receipt gate {shlex.quote(name)}`"
+    return f"{command} with {_short(commit)} checked out" if commit else command
+
+
+def _short(commit: str | None) -> str:
+    return (commit or "HEAD")[:12]
+
+
+def _for_gate(gate: GateOutcome, commit: str | None) -> str:
+    run = run_gate(commit, gate.name)
+    if gate.reason == "failed":
+        return f"To see the failure, run {run}. Fix it, commit and push."
+    if gate.by:
+        return f"Wait for {' or '.join(gate.by)} to run that gate on this commit."
+    if gate.reason == "missing":
+        return (
+            f"Run {run}. Only a signed run counts, which `git push` also makes after `install`. "
+            "An agent's or a person's own run of the command doesn't count."
+        )
+    return f"Run {run}."
+
+
+def _for_unmet(result: CommitResult) -> str:
+    rev = _short(result.commit)
+    if result.unmet[0] == "require_vouch":
+        return (
+            f"A trusted signer other than its own reviews it and runs `git fetch && git receipt vouch {rev}`."
+        )
+    with_extras = [gate.name for gate in result.layers.gates.gates if gate.required and gate.extras]
+    if with_extras and all(file.origin == "session" for file in result.files):
+        return f"Move the untracked files out of the worktree, and run {run_gate(result.commit, with_extras[0])}."
+    return f"Drop {rev}, and make its change again in a clone where `git receipt install` has run."
+
+
+def _unrecorded_alike(result: CommitResult, others: Sequence[CommitResult]) -> str:
+    """Revisions that name exactly the commits with no receipt that the same author made in the same way."""
+    assert result.unrecorded
+    kind = (result.unrecorded.made_by, result.unrecorded.author)
+    # Each unbroken line of such commits, by its last one. The value is the commit under it.
+    bases: dict[str, str] = {}
+    alone, longer = [], set()
+    for other in others or [result]:
+        found = other.unrecorded
+        if not (found and other.commit and (found.made_by, found.author) == kind):
+            continue
+        if len(found.parents) != 1:
+            alone.append(_short(other.commit))
+            continue
+        parent = found.parents[0]
+        if parent in bases:
+            longer.add(other.commit)
+        bases[other.commit] = bases.pop(parent, parent)
+    lines = [
+        f"{_short(base)}..{_short(tip)}" if tip in longer else _short(tip) for tip, base in bases.items()
+    ]
+    return " ".join([*lines, *alone][:_REVISIONS])
 
 
 _UNMET = {
-    "min_grade": (
-        "The grade is partial, and the policy's min_grade is verified.",
-        "Record the change in a session that starts from a clean worktree.",
-    ),
-    "require_vouch": (
-        "The policy requires a vouch from someone other than the signer.",
-        "A reviewer runs `git receipt vouch BASE..BRANCH`.",
-    ),
+    "min_grade": "The grade is partial, and the policy's min_grade is verified.",
+    "require_vouch": "The policy requires a vouch from someone other than the signer.",
 }
+_REVIEW = "A trusted signer reviews it and runs `git fetch && {amend}`."
+_NO_RECEIPT: dict[MadeBy, str] = {
+    "bot": f"A bot made this, and bots record nothing. {_REVIEW}",
+    "forge": f"This was committed on the forge, where nothing records. {_REVIEW}",
+    "colleague": f"Its author does not sign receipts here. {_REVIEW} "
+    "The author's later work is recorded once they run `git receipt install`.",
+    "signer": "Its receipt was not published, or it was made before `install`. "
+    "For either, its author runs `{amend}` in the clone where it was made.",
+}
+_DAMAGED = (
+    "Do not trust this receipt. A trusted signer reviews the change and runs `git receipt vouch {rev}`."
+)
 _STEPS = {
-    "altered-block": "Do not trust that block. `git receipt show --format block` gives the true one.",
-    "altered-export": "Do not trust that copy of the patch. Read the change with `git show`.",
+    "altered-block": "Do not trust that block. `git receipt show --format block {rev}` gives the true one.",
+    "altered-export": "Do not trust that copy of the patch. Read the change with `git show {rev}`.",
     "unsigned": "Its author runs `git receipt sign` once it is committed.",
-    "revoked": "Review the change. If it is good, a trusted signer runs `git receipt vouch` on it.",
-    "retired": "Sign for it with a current key: `git receipt vouch`.",
+    "revoked": "Review the change. If it is good, a trusted signer runs `git receipt vouch {rev}`.",
+    "retired": "Sign for it with a current key: `git receipt vouch {rev}`.",
     "unknown-version": "Upgrade git-receipt.",
-    "missing-artifact": "Run `git receipt fetch`, or have the author run `git receipt push`.",
-    "changed": "Commit what was recorded, or sign for the difference with `git receipt amend`.",
-    "no-receipt": "If it was recorded, its author runs `git receipt push`. If not, `git receipt amend` signs for it.",
-    "reused": "Record the change again in a session, or sign for it with `git receipt amend`.",
-    "other-repository": "Record the change in this repository, or sign for it with `git receipt amend`.",
+    "missing-artifact": "Its author runs `git receipt push origin {rev}` in the clone where it was made.",
+    "changed": "Review the files that differ, and sign for them with `git receipt amend {rev}`.",
+    "reused": "A receipt covers one landing. Review this one, and sign for it with `git receipt amend {rev}`.",
+    "other-repository": "Review the change, and sign for it in this repository with `git receipt amend {rev}`.",
 }

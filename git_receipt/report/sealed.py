@@ -20,9 +20,8 @@ def line(receipt: Receipt, differing: list[str]) -> str:
     if not receipt.signed:
         start += " (unsigned until `git receipt sign` or the next push)"
     if differing:
-        return (
-            f"{start} does not cover {some(differing)}; commit what was recorded, or run `git receipt amend`"
-        )
+        amend = f"git receipt amend {(receipt.commit or 'HEAD')[:12]}"
+        return f"{start} does not cover {some(differing)}; commit what was recorded, or run `{amend}`"
     if receipt.manifest.kind == "addendum":
         return f"{start}: {plural(len(receipt.manifest.gates), 'gate run')}"
     return f"{start}: {'a merge' if receipt.patch.merge else files(receipt.patch)}"

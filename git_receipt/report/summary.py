@@ -30,7 +30,7 @@ def render(report: Report) -> str:
     if report.policy.edited_by:
         lines.append("- **This work edits the policy.** The edit counts only once it has landed.")
     if not report.ok:
-        lines.append(f"- Next: {code(advice.next_step(commits[0]))}")
+        lines.append(f"- Next: {code(advice.next_step(commits[0], report.commits))}")
     return "\n".join(lines).rstrip() + "\n"
 
 

@@ -15,7 +15,7 @@ from git_receipt.match.matcher import Matcher
 from git_receipt.policy.branch import Branch
 from git_receipt.policy.model import FILE, Policy
 from git_receipt.policy.source import Policies
-from git_receipt.verifier import exemptions, grade, statements
+from git_receipt.verifier import exemptions, grade, statements, unrecorded
 from git_receipt.verifier.candidates import Candidate, Candidates
 from git_receipt.verifier.cover import Audit, Cover
 from git_receipt.verifier.gate_runs import GateRuns
@@ -146,6 +146,9 @@ class Verifier:
                 unmet.append("min_grade")
             if policy.require_vouch and commit and not self.vouches.has_independent(vouches, cover):
                 unmet.append("require_vouch")
+        described = None
+        if commit and layers.patch.reason == "no-receipt":
+            described = unrecorded.describe(self.clone.objects.commit(commit), self.policies.current.policy)
         result = CommitResult(
             commit=commit,
             title=self.clone.objects.commit(commit).title if commit else "the worktree",
@@ -158,6 +161,7 @@ class Verifier:
             coverage=statements.coverage(cover, self.statements(cover)),
             layers=layers,
             files=cover.files,
+            unrecorded=described,
         )
         return Verdict(result, cover)
 

@@ -13,6 +13,7 @@ Grade = Literal["unverified", "partial", "exempt", "verified"]
 # The grade in a view over history.
 ViewGrade = Literal["unverified", "partial", "exempt", "verified", "unchecked"]
 Requirement = Literal["min_grade", "require_vouch"]
+MadeBy = Literal["bot", "forge", "signer", "colleague"]
 MatchKind = Literal["exact", "replayed", "merge", "different", "none"]
 
 
@@ -111,6 +112,14 @@ class Vouch(Output, frozen=True):
     receipt: str
 
 
+class Unrecorded(Output, frozen=True):
+    """What a commit with no receipt says of itself. Nobody has signed it, so it serves only to choose advice."""
+
+    made_by: MadeBy
+    author: str
+    parents: tuple[str, ...]
+
+
 class CommitResult(Output, frozen=True):
     """The verdict on one commit."""
 
@@ -127,6 +136,8 @@ class CommitResult(Output, frozen=True):
     coverage: Coverage | None
     layers: Layers
     files: tuple[File, ...]
+    # Null unless the commit fails for having no receipt.
+    unrecorded: Unrecorded | None
 
 
 class PolicySource(Output, frozen=True):

@@ -49,5 +49,5 @@ def run(repo: Repo, args: Sequence[str]) -> bool:
     if len(failed) > _NAMED:
         warn(f"nor will {plural(len(failed) - _NAMED, 'earlier commit')}")
     if failed:
-        warn(advice.next_step(failed[-1]))
+        warn(advice.next_step(failed[-1], failed))
     return not failed

@@ -70,7 +70,7 @@ def _outcome(name: str, gate: Gate | None, named: list[SignedRun], landed_at: fl
     required, command, by = (gate.required, gate.run, gate.by) if gate else (False, None, ())
     missing = GateOutcome(name, required, "fail" if required else "skip", "missing", command=command, by=by)
     if not named:
-        return replace(missing, detail=f"{' or '.join(by)} has not run it" if by else "it was never run")
+        return replace(missing, detail=f"{' or '.join(by)} has not run it" if by else "no signed run exists")
     runs = [signed for signed in named if command in (None, signed.run.result.command)]
     if not runs:
         return replace(missing, detail="it ran only with another command")
