@@ -199,11 +199,9 @@ def test_a_grade_that_is_too_low(world):
     ana.plain("a.txt", 1, "by hand")
     ana.sh("git receipt amend")
     ana.push()
-    text = advice(world)
-    ana.sh(f"git reset -q --hard {re.match('Drop (.+?),', text)[1]}~")
-    follow(ana, text)
+    follow(ana, advice(world))
     ana.plain("a.txt", 1, "by hand")
-    ana.push("-f")
+    ana.push("-f origin HEAD:work")
     world.clone().passes(WORK)
 
 
@@ -244,10 +242,10 @@ def test_a_receipt_that_was_used_already(world):
 
 
 def test_an_unsigned_receipt(world, ana):
-    ana.sh("git checkout -qb work; git config receipt.signer sigstore")
+    ana.sh("git checkout -qb work; git config receipt.signer ssh; git config user.signingKey ~/absent.pub")
     ana.record("a.txt", 1)
     text = step(ana.says("git receipt verify", 1))
-    ana.sh("git config --unset receipt.signer")
+    ana.sh("git config receipt.signer key")
     follow(ana, text)
     ana.push()
     world.clone().passes(WORK)
@@ -280,7 +278,7 @@ def test_a_missing_artifact(world, ana, forgery):
     forgery.store().sh("git push -q origin refs/receipts/forged")
     world.clone().fails("integrity", "missing-artifact", WORK)
     follow(ana, advice(world))
-    world.clone().passes(WORK)
+    world.clone().passes(WORK, "partial")
 
 
 def test_a_tampered_receipt(world, ana, forgery):

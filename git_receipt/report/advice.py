@@ -94,7 +94,10 @@ def _for_unmet(result: CommitResult) -> str:
     with_extras = [gate.name for gate in result.layers.gates.gates if gate.required and gate.extras]
     if with_extras and all(file.origin == "session" for file in result.files):
         return f"Move the untracked files out of the worktree, and run {run_gate(result.commit, with_extras[0])}."
-    return f"Drop {rev}, and make its change again in a clone where `git receipt install` has run."
+    return (
+        f"Run `git receipt install && git switch -c redo-{rev[:7]} {rev}~`, make the change again there, "
+        "and push that branch instead."
+    )
 
 
 def _unrecorded_alike(result: CommitResult, others: Sequence[CommitResult]) -> str:
@@ -144,7 +147,8 @@ _STEPS = {
     "revoked": "Review the change. If it is good, a trusted signer runs `git receipt vouch {rev}`.",
     "retired": "Sign for it with a current key: `git receipt vouch {rev}`.",
     "unknown-version": "Upgrade git-receipt.",
-    "missing-artifact": "Its author runs `git receipt push origin {rev}` in the clone where it was made.",
+    "missing-artifact": "This copy of the receipt is incomplete. If a fresh clone says so too, a trusted signer "
+    "reviews the change and runs `git receipt vouch {rev}`.",
     "changed": "Review the files that differ, and sign for them with `git receipt amend {rev}`.",
     "reused": "A receipt covers one landing. Review this one, and sign for it with `git receipt amend {rev}`.",
     "other-repository": "Review the change, and sign for it in this repository with `git receipt amend {rev}`.",
