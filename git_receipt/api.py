@@ -14,9 +14,12 @@ from git_receipt.match.clone import Clone
 from git_receipt.report import blame as blame_view
 from git_receipt.report import block, review
 from git_receipt.report import stats as stats_view
+from git_receipt.report import stats_rows as rows_view
 from git_receipt.report.blame import Blame
 from git_receipt.report.review import Review
-from git_receipt.report.stats import CommitRow, Stats
+from git_receipt.report.stats import Stats
+from git_receipt.report.stats_rows import CommitRow
+from git_receipt.report.survival import Range
 from git_receipt.store.remotes import main_remote
 from git_receipt.verifier.commit import Progress, Verifier
 from git_receipt.verifier.result import Report
@@ -99,19 +102,21 @@ def stats(
     timeout: float | None = None,
     progress: Progress = iter,
 ) -> Stats:
-    """Coverage, grades, gates, agent share and cost, over the history of `rev` or a range."""
+    """Coverage, grades, gates, shares of lines, survival and cost, over the history of `rev` or a range."""
     with opened(repo, offline, timeout) as clone:
-        return stats_view.summarise(list(stats_rows(clone, rev, since, policy, progress)))
+        _, tip = verifying.ends(clone.repo, rev)
+        return stats_view.summarise(stats_rows(clone, rev, since, policy, progress), tip)
 
 
 def stats_rows(
     clone: Clone, rev: str, since: str | None, policy: str | None, progress: Progress
-) -> Iterator[CommitRow]:
+) -> list[CommitRow]:
     """The rows that `stats` sums up, one a commit. Not exported."""
     verifier, verdicts = verifying.survey(clone, verifying.history(clone, rev, since=since), policy, progress)
     repo = clone.repo
     name = repo.config.get(f"remote.{main_remote(repo)}.url") or (repo.top or repo.git_dir).name
-    return stats_view.rows(verifier, verdicts, well_formed(without_credentials(name)))
+    span = Range(*verifying.ends(repo, rev), since)
+    return rows_view.of(verifier, verdicts, span, well_formed(without_credentials(name)))
 
 
 def verify_blocks(clone: Clone, text: bytes, policy: str | None, export: Path | None) -> Report:

@@ -236,7 +236,7 @@ def test_stats_keep_unknown_cost_unknown_and_load_into_duckdb(story, tmp_path):
         pytest.approx(0.01575),
         round(8 / 9, 4),
     )
-    assert "unknown ($0.02 + 2 unknown)" in visitor.sh("git receipt stats")
+    assert "$0.02 + 2 unrecorded" in visitor.sh("git receipt stats")
     visitor.sh(
         f"for n in one two; do for f in jsonl csv; do git receipt stats --format $f > {tmp_path}/$n.$f; done; done"
     )

@@ -2,13 +2,44 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
+from typing import Literal, NamedTuple
 
-from git_receipt.evidence.patch import UNKNOWN, Change
+from git_receipt.evidence.patch import UNKNOWN, Author, Change
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.match import lines
 from git_receipt.match.lines import Labels
 from git_receipt.verifier.commit import Verifier
 from git_receipt.verifier.cover import Cover
+
+# The four shares of `stats`. Each line is in exactly one.
+Share = Literal["agent", "no-agent-seen", "unknown", "unrecorded"]
+
+
+class FileAuthors(NamedTuple):
+    """What `blame` and `stats` both know of one file in one commit."""
+
+    # Whether a trusted receipt covers the commit's change to the file; None if this clone cannot tell.
+    covered: bool | None
+    labels: Labels
+
+    @classmethod
+    def of(cls, verifier: Verifier, cover: Cover | None, path: str) -> "FileAuthors":
+        """With no cover, the commit could not be checked."""
+        return cls(cover.covers(path), of_file(verifier, cover, path)) if cover else cls(None, [])
+
+    def author(self, number: int) -> Author:
+        """Who wrote the line, counted from 1."""
+        label = self.labels[number - 1] if number <= len(self.labels) else None
+        return label or UNKNOWN
+
+    def share(self, number: int) -> Share:
+        """The share that the line counts in. Nobody saw a pre-existing line written, so it is unknown."""
+        if self.covered is False:
+            return "unrecorded"
+        by = self.author(number).by
+        if by == "agent":
+            return "agent"
+        return "no-agent-seen" if by == "between-turns" else "unknown"
 
 
 def of_file(verifier: Verifier, cover: Cover, path: str) -> Labels:

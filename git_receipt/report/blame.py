@@ -5,9 +5,9 @@ from functools import cache
 
 from git_receipt.errors import MissingObject
 from git_receipt.evidence.canonical import Output
-from git_receipt.evidence.patch import UNKNOWN, Author, By
+from git_receipt.evidence.patch import Author, By
 from git_receipt.git.blame import Line
-from git_receipt.report import authors
+from git_receipt.report.authors import FileAuthors, Share
 from git_receipt.report.text import safe
 from git_receipt.verifier.commit import Verifier
 from git_receipt.verifier.cover import Cover
@@ -27,6 +27,8 @@ class BlamedLine(Output, frozen=True):
     model: str | None
     signer: str | None
     text: str
+    # The share that `stats` counts the line in.
+    share: Share
 
 
 class Blame(Output, frozen=True):
@@ -47,19 +49,23 @@ def of(verifier: Verifier, lines: list[Line], unreachable: bool = False) -> Blam
         return None if unreachable and needs_remote(verifier.clone, found) else found
 
     @cache
-    def labels(commit: str, path: str) -> list[Author | None]:
-        found = cover(commit)
-        return authors.of_file(verifier, found, path) if found else []
+    def authors(commit: str, path: str) -> FileAuthors:
+        return FileAuthors.of(verifier, cover(commit), path)
 
     def blamed(number: int, line: Line) -> BlamedLine:
-        written_by, found = labels(line.commit, line.path), cover(line.commit)
-        author = UNKNOWN
-        if line.number <= len(written_by):
-            author = written_by[line.number - 1] or UNKNOWN
-        covered = found.covers(line.path) if found else None
-        signer = found.audit.signature.signer if found and covered else None
-        text = line.text.decode(errors="replace")
-        return BlamedLine(number, line.commit, covered, author.by, author.agent, author.model, signer, text)
+        file, found = authors(line.commit, line.path), cover(line.commit)
+        author = file.author(line.number)
+        return BlamedLine(
+            line=number,
+            commit=line.commit,
+            covered=file.covered,
+            by=author.by,
+            agent=author.agent,
+            model=author.model,
+            signer=found.audit.signature.signer if found and file.covered else None,
+            text=line.text.decode(errors="replace"),
+            share=file.share(line.number),
+        )
 
     return Blame(tuple(blamed(number, line) for number, line in enumerate(lines, 1)))
 

@@ -16,7 +16,8 @@ from git_receipt.record.status import Status
 from git_receipt.report.blame import Blame
 from git_receipt.report.log import Log
 from git_receipt.report.review import Review
-from git_receipt.report.stats import CommitRow, Stats
+from git_receipt.report.stats import Stats
+from git_receipt.report.stats_rows import CommitRow
 from git_receipt.report.timeline import Replay
 from git_receipt.verifier.result import Report, Undecided
 
