@@ -2,9 +2,7 @@
 
 import pytest
 from agent import Claude, authors, manifests
-from world import POLICY, need
-
-NO_HOOKS = "git -c core.hooksPath=/dev/null"
+from world import NO_HOOKS, POLICY, need
 
 
 @pytest.fixture

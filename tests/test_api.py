@@ -8,6 +8,7 @@ from unittest.mock import patch
 import msgspec
 import pytest
 from test_docs import blocks
+from world import NO_HOOKS
 
 import git_receipt
 
@@ -35,7 +36,7 @@ def test_each_function_gives_its_commands_json(ana):
 
 
 def test_it_seals_nothing(ana):
-    ana.sh("git receipt start; echo x >> a.txt; git -c core.hooksPath=/dev/null commit -qam work")
+    ana.sh(f"git receipt start; echo x >> a.txt; {NO_HOOKS} commit -qam work")
     refs = ana.sh("git for-each-ref")
     with patch.dict(os.environ, ana.env, clear=True):
         assert not git_receipt.verify(repo=ana.path, offline=True).ok

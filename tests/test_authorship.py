@@ -2,6 +2,7 @@
 
 import pytest
 from agent import Claude, authors
+from world import NO_HOOKS
 
 AGENT, PERSON = "claude (claude-sonnet-4-5)", "between-turns"
 WRITES = "printf '%s\\n' 'def {0}():' '    first = \"{0} one\"' '    second = \"{0} two\"' '    return {0}_value' >> a.txt"
@@ -97,16 +98,14 @@ def test_committing_a_persons_work_does_not_make_it_the_agents(ana):
 
 def test_a_commit_with_hooks_off_keeps_its_authors(ana):
     claude = Claude(ana).turn(WRITES.format("agent"))
-    ana.sh(f"{WRITES.format('person')}; git -c core.hooksPath=/dev/null commit -qam work")
+    ana.sh(f"{WRITES.format('person')}; {NO_HOOKS} commit -qam work")
     claude.turn("echo x >> b.txt")
     assert_each_line_is_its_writers(ana, "a.txt")
 
 
 def test_squashing_a_strangers_lines_with_hooks_off_does_not_make_them_the_agents(world, ana):
     world.clone("eve").sh("echo theirs >> b.txt; git commit -qam theirs; git push -q origin HEAD:theirs")
-    Claude(ana).turn(
-        "git pull -q --squash origin theirs; git -c core.hooksPath=/dev/null commit -q --no-edit; echo x >> b.txt"
-    )
+    Claude(ana).turn(f"git pull -q --squash origin theirs; {NO_HOOKS} commit -q --no-edit; echo x >> b.txt")
     ana.sh("git mv b.txt moved.txt; git commit -qam moved; git push -q origin work")
     assert authors(world.land("work"), "moved.txt")["theirs"] == "unknown"
 

@@ -11,9 +11,9 @@ from agent import Claude
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, precondition, rule
 from model import BASE, FILES, LANDINGS, REWRITES, Branch, seeded
+from world import NO_HOOKS
 
 SONNET, OPUS, PERSON = "claude-sonnet-4-5", "claude-opus-4-5", "between-turns"
-NO_HOOKS = "git -c core.hooksPath=/dev/null"
 COMMITS = {
     "plain": "git commit -qm {}",
     "hooks-off": NO_HOOKS + " commit -qm {}",

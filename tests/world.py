@@ -16,6 +16,11 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 POLICY = ".git-receipt.toml"
+# From 2.54 git also takes hooks from its config.
+_HOOKS = "pre-commit prepare-commit-msg post-commit post-merge post-rewrite pre-push reference-transaction"
+NO_HOOKS = "git -c core.hooksPath=/dev/null" + "".join(
+    f" -c hook.receipt-{n}.enabled=false" for n in _HOOKS.split()
+)
 
 
 def numbered(name, lines=40):
