@@ -34,8 +34,9 @@ def field(data: bytes, *keys: bytes) -> bytes:
     return b""
 
 
-def worktree(path: bytes, agent: bytes) -> tuple[bytes, bytes] | None:
-    """The nearest worktree around `path` that has opted in, and its recorder's folder."""
+def around(path: bytes) -> list[tuple[bytes, bytes, bytes]]:
+    """The worktrees around `path`, nearest first, each with its git directory and its common one."""
+    found = []
     while path:
         git = path + b"/.git"
         if posix.access(git, 0):
@@ -44,12 +45,54 @@ def worktree(path: bytes, agent: bytes) -> tuple[bytes, bytes] | None:
             common = read(git + b"/commondir").rstrip()
             common = common if common[:1] == b"/" else git + b"/" + common
             # Someone else's repository must not be handed this user's prompts.
-            if (
-                posix.access(common + b"/receipt/agents/" + agent, 2)
-                and posix.stat(git).st_uid == posix.geteuid()
-            ):
-                return path, git + b"/receipt"
+            if posix.access(git, 0) and posix.stat(git).st_uid == posix.geteuid():
+                found.append((path, git, common))
         path = path.rpartition(b"/")[0]
+    return found
+
+
+def changed_at(path: bytes) -> int:
+    """When the file last changed, or 0 if there is none."""
+    return posix.stat(path).st_ctime_ns if posix.access(path, 0) else 0
+
+
+def offer(top: bytes, common: bytes, role: str) -> None:
+    """Has git-receipt take up the clone if it is of an enrolled repository. Asks again only once git's config changes."""
+    home = posix.environ.get(b"HOME", b"")
+    config = posix.environ.get(b"XDG_CONFIG_HOME") or home + b"/.config"
+    if not posix.access(config + b"/git-receipt/enrolled", 0):
+        return
+    folder, status = config + b"/git-receipt/passed-over", posix.stat(common)
+    note = b"%s/%d-%d" % (folder, status.st_dev, status.st_ino)
+    configs = (common + b"/config", home + b"/.gitconfig", config + b"/git/config")
+    stamp = b"%d %d %d" % tuple(map(changed_at, configs))
+    # After a failure each turn tries again, but not each tool call.
+    if read(note) == stamp or (role != "start" and read(note).startswith(stamp)):
+        return
+    words: list[str | bytes] = [sys.executable, "-EPm", "git_receipt.cli.join", top]
+    _, failed = posix.waitpid(posix.posix_spawn(sys.executable, words, posix.environ), 0)
+    if posix.access(config + b"/git-receipt", 2):
+        make_folder(folder)
+        with open(note, "wb") as file:
+            file.write(stamp + b" failed" if failed else stamp)
+
+
+def make_folder(path: bytes) -> None:
+    """Makes it for this user alone, unless it exists."""
+    try:  # noqa: SIM105
+        posix.mkdir(path, 0o700)
+    except FileExistsError:
+        pass
+
+
+def worktree(path: bytes, agent: bytes, role: str) -> tuple[bytes, bytes] | None:
+    """The nearest worktree around `path` that has opted in, and its recorder's folder."""
+    for top, git, common in around(path):
+        marker = common + b"/receipt/agents/" + agent
+        if role in ("note", "start", "call") and not posix.access(marker, 0):
+            offer(top, common, role)
+        if posix.access(marker, 2):
+            return top, git + b"/receipt"
     return None
 
 
@@ -61,19 +104,16 @@ def main(agent: str, event: str, role: str) -> None:
     name, session = agent.encode(), field(data, b"session_id", b"sessionId")[:100].hex().encode()
     file, cwd = field(data, b"file_path", b"path") if role in ("call", "result") else b"", field(data, b"cwd")
     places = (file if file[:1] == b"/" else b"", cwd, posix.getcwdb())
-    found = [next(filter(None, (worktree(place, name) for place in places)), None)]
+    found = [next(filter(None, (worktree(place, name, role) for place in places)), None)]
     if role == "end":
         # The turn may have reached worktrees that the agent did not start in.
         visits = posix.environ.get(b"HOME", b"") + b"/.local/state/git-receipt/visits/" + session
-        found += [worktree(place, name) for place in read(visits).split(b"\0")]
+        found += [worktree(place, name, role) for place in read(visits).split(b"\0")]
     due: list[str | bytes] = []
     for top, folder in dict.fromkeys(filter(None, found)):
         spool = folder + b"/spool"
         for needed in () if posix.access(spool, 0) else (folder, spool):
-            try:  # noqa: SIM105
-                posix.mkdir(needed, 0o700)
-            except FileExistsError:
-                pass
+            make_folder(needed)
         entry = f"{time.time_ns()}-{posix.getpid()}.{agent}.{event}".encode()
         with open(posix.open(spool + b"/." + entry, posix.O_WRONLY | posix.O_CREAT, 0o600), "wb") as draft:
             draft.write(data)

@@ -1,6 +1,7 @@
 """The agents that have an adapter, and where each keeps its files."""
 
 import os
+import shutil
 from pathlib import Path
 
 from git_receipt.agents import claude, codex, copilot, gemini
@@ -18,6 +19,11 @@ def home(adapter: Adapter) -> Path:
     if moved and adapter is not gemini.ADAPTER:
         return Path(moved)
     return Path(moved or Path.home()) / adapter.home_folder
+
+
+def is_present(adapter: Adapter) -> bool:
+    """Whether the agent is installed on this machine."""
+    return bool(shutil.which(adapter.name)) or home(adapter).is_dir()
 
 
 def sender(hook_of: str, payload: Json) -> Adapter:

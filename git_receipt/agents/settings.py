@@ -17,6 +17,7 @@ from git_receipt.agents.facts import Adapter, Json
 from git_receipt.agents.ingest import opt_in
 from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
+from git_receipt.record import enrolment
 from git_receipt.signing.keys import home
 from git_receipt.store import files
 
@@ -117,11 +118,22 @@ def install(repo: Repo, adapter: Adapter) -> Path:
         if _SCRIPT.encode() not in raw:
             files.write(home() / "agents" / f"{adapter.name}.before", raw)
         _write(file, _dump(settings))
+    record_in(repo, adapter)
+    return file
+
+
+def record_in(repo: Repo, adapter: Adapter) -> None:
+    """Opts this clone in to the agent's hook."""
     marker = opt_in(repo, adapter.name)
     files.open_private(marker).close()
     record, users = _users(adapter)
     files.save(record, sorted({*users, str(marker)}))
-    return file
+
+
+def clones() -> list[Path]:
+    """The git directories of the clones that record any agent."""
+    markers = (marker for adapter in known.ADAPTERS.values() for marker in _users(adapter)[1])
+    return sorted({Path(marker).parents[2] for marker in markers})
 
 
 def uninstall(repo: Repo, adapter: Adapter) -> bool:
@@ -130,7 +142,8 @@ def uninstall(repo: Repo, adapter: Adapter) -> bool:
     if not marker.exists():
         return False
     marker.unlink()
-    if _users(adapter)[1] or not file.exists():
+    is_enrolled = any(adapter.name in chosen.agents for chosen in enrolment.every())
+    if is_enrolled or _users(adapter)[1] or not file.exists():
         return True
     backup = home() / "agents" / f"{adapter.name}.before"
     before = backup.read_bytes() if backup.exists() else b""

@@ -1,16 +1,19 @@
 """`git receipt init`."""
 
+import sys
+
 import click
 
 from git_receipt.cli.output import say
 from git_receipt.errors import ReceiptError
 from git_receipt.git.reflog import Reflog
 from git_receipt.git.repo import NOBODY, Repo
-from git_receipt.policy import edit, recording
+from git_receipt.policy import edit, proposal, recording
 from git_receipt.policy.model import FILE, Signer
 from git_receipt.record import always_on, progress
 from git_receipt.record.git_hooks import setup
-from git_receipt.signing import signer
+from git_receipt.signing import keys, signer
+from git_receipt.workflows import trust
 
 
 def require_identity(repo: Repo) -> None:
@@ -19,11 +22,15 @@ def require_identity(repo: Repo) -> None:
         raise ReceiptError("git does not know who you are", "Set user.name and user.email with `git config`.")
 
 
-def set_up(repo: Repo, hooks: bool = True) -> None:
-    """Makes a key, adds it to the policy, and installs the git hooks."""
+def set_up(repo: Repo, hooks: bool = True, edit_landed_policy: bool = True) -> None:
+    """Finds or makes a key, adds it to the policy, and installs the git hooks."""
     require_identity(repo)
+    trust.choose_listed_key(repo)
+    # In a clone that was set up before, a key that is not there has gone missing, and that must be said.
+    if signer.method(repo) == "key" and not setup.installed(repo):
+        keys.create_first()
     if who := signer.current(repo):
-        _enrol(repo, Signer.of(repo.email, who))
+        _list_signer(repo, Signer.of(repo.email, who), edit_landed_policy)
     else:
         say("Your identity is known after your first `git receipt sign`; run `git receipt init` again then.")
     progress.begin(repo, Reflog(repo, count=8).place)
@@ -31,17 +38,37 @@ def set_up(repo: Repo, hooks: bool = True) -> None:
         say(f"Git hooks are in {setup.install(repo)}.")
 
 
-def _enrol(repo: Repo, signer: Signer) -> None:
+def _list_signer(repo: Repo, signer: Signer, edit_landed_policy: bool) -> None:
     say(f"Signing as {signer.name}: {signer.who}")
     default = recording.on_default_branch(repo)
-    trusted = default is not None and any(known.who == signer.who for known in default.signers)
-    if not trusted and edit.add_signer(repo.worktree, signer):
+    if default and any(known.who == signer.who for known in default.signers):
+        return
+    trust_command = edit.trust_command(signer.name, signer.who)
+    if default and not edit_landed_policy:
+        say("The policy does not trust this key yet. Ask a maintainer to run this and land the edit:")
+        say(f"  {trust_command}")
+        say(
+            "Work as usual meanwhile. Once that has landed, run your pull request's check again, and it passes."
+        )
+        return
+    if not (repo.worktree / FILE).exists():
+        _start_policy(repo)
+    if edit.add_signer(repo.worktree, signer):
         # Or `git commit -a` would leave a new policy behind, and nobody else could verify.
         repo.run("add", "--force", "--sparse", "--", FILE)
         say(f"Added you to {FILE} and staged it. It counts once it is on the default branch.")
-    if default and not trusted:
+    if default:
         say("Until then your receipts fail. A maintainer can land that edit, or run this and land theirs:")
-        say(f"  {edit.trust_command(signer.name, signer.who)}")
+        say(f"  {trust_command}")
+
+
+def _start_policy(repo: Repo) -> None:
+    run = proposal.guess(repo.worktree)
+    can_ask = run is not None and sys.stdin.isatty() and sys.stdout.isatty()
+    agreed = can_ask and click.confirm(f"Require `{run}` to pass on each pull request?")
+    edit.create(repo.worktree, run, agreed)
+    if run and not agreed:
+        say(f"{FILE} proposes `{run}` as a test gate. Uncomment it there to require it.")
 
 
 @click.command()

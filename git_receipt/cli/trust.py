@@ -48,7 +48,7 @@ def list_signers(as_json: bool) -> None:
             notes.append("not landed")
         say(f"{signer.name}  {signer.who}" + (f"  ({', '.join(notes)})" if notes else ""))
     if not listed.signers and not listed.pending:
-        say("The policy lists nobody. `git receipt init` adds you.")
+        say("The policy lists nobody. `git receipt install` adds you.")
 
 
 @command.command()
@@ -91,10 +91,11 @@ def revoke(who: tuple[str, ...], at: datetime | None) -> None:
 
 @command.command("import")
 @click.argument("file", type=EXISTING, required=False)
-def import_signers(file: Path | None) -> None:
-    """Add the keys of an allowed_signers file; by default, gpg.ssh.allowedSignersFile."""
+@click.option("--name", help="Whose keys a forge's listing holds; by default, NAME of NAME.keys.")
+def import_signers(file: Path | None, name: str | None) -> None:
+    """Add the keys of a forge's NAME.keys listing or an allowed_signers file; by default, gpg.ssh.allowedSignersFile."""
     added = 0
-    for number, was_added, remark in trust.import_signers(Repo.discover(), file):
+    for number, was_added, remark in trust.import_signers(Repo.discover(), file, name):
         if was_added:
             added += 1
         if remark:

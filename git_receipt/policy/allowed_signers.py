@@ -1,10 +1,12 @@
-"""Reads git's `allowed_signers` file (see ssh-keygen(1)) as signers."""
+"""Reads git's `allowed_signers` file (see ssh-keygen(1)), or a forge's list of one person's keys, as signers."""
 
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from git_receipt.errors import ReceiptError
 from git_receipt.policy.model import Signer
@@ -62,15 +64,24 @@ def _signer(line: str) -> tuple[Signer, list[str]]:
     return Signer(name, key, retired=retired), aliases
 
 
-def read(raw: bytes) -> Iterator[Line]:
-    """One result for each line that is neither blank nor a comment, whichever way the lines end."""
+def _owned(line: str, owner: str | None) -> tuple[Signer, list[str]]:
+    if not owner:
+        raise ValueError("it does not say whose key it is; give --name")
+    return replace(_signer(f"owner {line}")[0], name=owner), []
+
+
+def read(raw: bytes, owner: str | None = None) -> Iterator[Line]:
+    """One result for each line that is neither blank nor a comment, whichever way the lines end.
+
+    A line that has only a key, as in a forge's listing, is `owner`'s.
+    """
     for number, data in enumerate(raw.splitlines(), 1):
         # Files that were joined have a byte order mark in the middle too.
         line = data.decode("utf-8-sig", errors="replace").strip()
         if not line or line.startswith("#"):
             continue
         try:
-            signer, aliases = _signer(line)
+            signer, aliases = _owned(line, owner) if keys.IN_TEXT.match(line) else _signer(line)
         except (ValueError, ReceiptError) as error:
             yield Line(number, None, f"is left out: {error}")
             continue

@@ -17,9 +17,17 @@ _NEW = """\
 # Who may sign receipts, and what a commit must have passed.
 # Verifiers read this file from the default branch, never from the work under test.
 
-# [gates.test]
-# run = "make test"
 """
+
+
+def _new(test_command: str | None = None, agreed: bool = False) -> bytes:
+    mark = "" if agreed else "# "
+    return f'{_NEW}{mark}[gates.test]\n{mark}run = "{test_command or "make test"}"\n'.encode()
+
+
+def create(worktree: Path, test_command: str | None, agreed: bool) -> None:
+    """Writes a policy with no signers. Its test gate is commented out unless the user has agreed to it."""
+    files.write((worktree / FILE).resolve(), _new(test_command, agreed), 0o644)
 
 
 def trust_command(name: str, who: str) -> str:
@@ -35,7 +43,7 @@ def _document(worktree: Path) -> Iterator[tuple[Any, tuple[Signer, ...]]]:
     import tomlkit
 
     path = worktree / FILE
-    raw = path.read_bytes() if path.exists() else _NEW.encode()
+    raw = path.read_bytes() if path.exists() else _new()
     signers = parse(raw, FILE).signers
     text = raw.decode("utf-8-sig", errors="surrogateescape")
     document = tomlkit.parse(text)

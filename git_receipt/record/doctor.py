@@ -11,7 +11,7 @@ from git_receipt.policy.edit import trust_command
 from git_receipt.policy.model import FILE, Policy
 from git_receipt.policy.signers import Distrusted, trusted_signer
 from git_receipt.record import damage, status
-from git_receipt.record.git_hooks import health
+from git_receipt.record.git_hooks import health, setup
 from git_receipt.signing import keys, signer
 
 
@@ -31,15 +31,23 @@ class Checkup(Output, frozen=True):
     findings: tuple[Finding, ...]
 
 
+def _set_up_command(repo: Repo) -> str:
+    """`init` mends a clone and keeps its way of recording. One that was never set up needs `install`."""
+    return "`git receipt init`" if setup.installed(repo) else "`git receipt install`"
+
+
 def _hooks(repo: Repo) -> Iterator[Finding]:
     ok, detail = health.examine(repo)
-    yield Finding("hooks", ok, detail, None if ok else "Run `git receipt init`.")
+    yield Finding("hooks", ok, detail, None if ok else f"Run {_set_up_command(repo)}.")
 
 
 def _signer(repo: Repo) -> Iterator[Finding]:
     if signer.method(repo) == "key" and not keys.own():
         yield Finding(
-            "key", False, f"there is none in {keys.home() / 'keys'}", "Restore it, or run `git receipt init`."
+            "key",
+            False,
+            f"there is none in {keys.home() / 'keys'}",
+            f"Restore it, or run {_set_up_command(repo)}.",
         )
         return
     who = signer.current(repo)
@@ -54,7 +62,7 @@ def _signer(repo: Repo) -> Iterator[Finding]:
     if policy:
         yield _standing(repo, policy, who)
     else:
-        fix = f"Commit {shlex.quote(FILE)} and push it there." if local else "Run `git receipt init`."
+        fix = f"Commit {shlex.quote(FILE)} and push it there." if local else f"Run {_set_up_command(repo)}."
         yield Finding("signer", False, "the default branch has no policy", fix)
 
 

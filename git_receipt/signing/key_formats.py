@@ -52,6 +52,19 @@ def as_pem(openssh: str) -> str:
         ) from error
 
 
+def sign_with_openssh(private: bytes, message: bytes) -> bytes | None:
+    """A signature by the key in an OpenSSH private key file. None if it has a passphrase or cannot be used."""
+    try:
+        key = serialization.load_ssh_private_key(private, password=None)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        return None
+    if isinstance(key, ec.EllipticCurvePrivateKey):
+        return key.sign(message, ec.ECDSA(_ECDSA_HASHES[key.key_size]))
+    if isinstance(key, rsa.RSAPrivateKey):
+        return key.sign(message, padding.PKCS1v15(), hashes.SHA256())
+    return key.sign(message) if isinstance(key, Ed25519PrivateKey) else None
+
+
 def is_signature(openssh: str, signature: bytes, message: bytes) -> bool:
     """Whether this Ed25519, ECDSA or RSA public key signed the message."""
     try:

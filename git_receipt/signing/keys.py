@@ -58,6 +58,12 @@ def create() -> None:
         draft.unlink(missing_ok=True)
 
 
+def create_first() -> None:
+    """Makes a key without remark, if this person has never had one."""
+    if not _files() and not _newest_note().exists():
+        create()
+
+
 def _load(path: Path) -> Key:
     from git_receipt.signing import key_formats
 

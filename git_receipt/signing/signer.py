@@ -1,6 +1,8 @@
 """How this person signs: with a key file, through ssh-agent, or keyless."""
 
+import os
 from contextlib import suppress
+from pathlib import Path
 from typing import Literal, get_args
 
 from git_receipt.errors import ReceiptError, Unsigned
@@ -27,13 +29,26 @@ def _ssh_key(repo: Repo) -> str:
     return public_key(repo)
 
 
+def _with_ssh(repo: Repo, message: bytes) -> bytes:
+    from git_receipt.signing import ssh_agent
+
+    key = _ssh_key(repo)
+    try:
+        return ssh_agent.sign(key, message)
+    except Unsigned:
+        path = os.path.expanduser(repo.config.get("receipt.sshkey", ""))
+        if not os.path.isfile(f"{path}.pub"):
+            raise
+        from git_receipt.signing.ssh_keys import sign_with_file
+
+        return sign_with_file(Path(path), key, message)
+
+
 def with_key(repo: Repo, how: Method, manifest: bytes) -> bytes:
     """The manifest's bundle, signed with the key file or through ssh-agent."""
     message = bundle.signed_bytes(manifest)
     if how == "ssh":
-        from git_receipt.signing import ssh_agent
-
-        return bundle.wrap(manifest, _ssh_key(repo), ssh_agent.sign(_ssh_key(repo), message))
+        return bundle.wrap(manifest, _ssh_key(repo), _with_ssh(repo, message))
     key = keys.current()
     return bundle.wrap(manifest, key.public, key.sign(message))
 

@@ -9,7 +9,7 @@ from git_receipt import posix
 from git_receipt.errors import Unsigned
 from git_receipt.git.repo import Repo
 
-_SIGN_REQUEST, _SIGN_RESPONSE = 13, 14
+_LIST_REQUEST, _SIGN_REQUEST, _SIGN_RESPONSE = 11, 13, 14
 _RSA_SHA2_256 = 2
 # Long enough to confirm the use of a key.
 _SECONDS = 30
@@ -50,6 +50,26 @@ def _fields(data: bytes) -> list[bytes]:
     return found
 
 
+def _ask(request: bytes) -> bytes:
+    address = os.environ["SSH_AUTH_SOCK"]
+    with posix.local_socket() as agent:
+        agent.settimeout(_SECONDS)
+        agent.connect(address)
+        agent.sendall(_framed(request))
+        with agent.makefile("rb") as stream:
+            return stream.read(struct.unpack(">I", stream.read(4))[0])
+
+
+def held() -> list[str]:
+    """The public keys in ssh-agent, in OpenSSH form. There are none if it cannot be reached."""
+    try:
+        # After its type and a count, the reply has each key and then its comment.
+        blobs = _fields(_ask(bytes([_LIST_REQUEST]))[5:])[::2]
+        return [f"{_fields(blob)[0].decode()} {base64.b64encode(blob).decode()}" for blob in blobs]
+    except (KeyError, OSError, ValueError, IndexError, struct.error):
+        return []
+
+
 def sign(key: str, message: bytes) -> bytes:
     """In the form that cosign expects, which `ssh-keygen -Y sign` would not give."""
     kind, encoded = key.split()
@@ -57,12 +77,7 @@ def sign(key: str, message: bytes) -> bytes:
     try:
         flags = struct.pack(">I", _RSA_SHA2_256 if kind == "ssh-rsa" else 0)
         request = bytes([_SIGN_REQUEST]) + _framed(base64.b64decode(encoded)) + _framed(message) + flags
-        with posix.local_socket() as agent:
-            agent.settimeout(_SECONDS)
-            agent.connect(os.environ["SSH_AUTH_SOCK"])
-            agent.sendall(_framed(request))
-            with agent.makefile("rb") as stream:
-                reply = stream.read(struct.unpack(">I", stream.read(4))[0])
+        reply = _ask(request)
         if reply[:1] != bytes([_SIGN_RESPONSE]):
             raise Unsigned("ssh-agent does not hold the key, or is locked", remedy)
         _, signature = _fields(_fields(reply[1:])[0])

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
-from git_receipt.policy import allowed_signers, edit
+from git_receipt.policy import allowed_signers, edit, recording
 from git_receipt.policy.model import FILE, Signer
-from git_receipt.signing import key_formats, keys, roots
+from git_receipt.signing import key_formats, keys, roots, ssh_keys
 from git_receipt.store import files
 
 PINNED_ROOT = ".git-receipt-root.json"
@@ -43,18 +43,31 @@ def add(repo: Repo, signer: Signer) -> str | None:
     return text
 
 
-def import_signers(repo: Repo, file: Path | None) -> Iterator[tuple[int, bool, str | None]]:
-    """Adds the keys of an allowed_signers file. Yields each line's number, whether it was added, and a remark."""
+def import_signers(repo: Repo, file: Path | None, name: str | None) -> Iterator[tuple[int, bool, str | None]]:
+    """Adds the keys of an allowed_signers file or a forge's listing. Yields each line's number, whether it was added, and a remark."""
     if file is None and "gpg.ssh.allowedsignersfile" not in repo.config:
         raise ReceiptError("gpg.ssh.allowedSignersFile is not set", "Name the file.")
     path = file or Path(repo.config["gpg.ssh.allowedsignersfile"]).expanduser()
-    for number, signer, remark in allowed_signers.read(path.read_bytes()):
+    owner = name or (path.stem if path.suffix == ".keys" else None)
+    for number, signer, remark in allowed_signers.read(path.read_bytes(), owner):
         if signer is None:
             yield number, False, remark
         elif already := add(repo, signer):
             yield number, False, f"is left out: {already}"
         else:
             yield number, True, remark
+
+
+def choose_listed_key(repo: Repo) -> None:
+    """Signs with an SSH key of this person's that the policy trusts, unless they have a trusted key or a choice already."""
+    policy = recording.on_default_branch(repo)
+    if policy is None or "receipt.signer" in repo.config:
+        return
+    ended = {entry.who for entry in policy.signers if entry.retired or entry.revoked}
+    trusted = {entry.who for entry in policy.signers if entry.key} - ended
+    if trusted.isdisjoint(keys.own()[-1:]) and (setting := ssh_keys.setting_for(trusted)):
+        repo.set_config("receipt.sshKey", setting)
+        repo.set_config("receipt.signer", "ssh")
 
 
 def refresh(source: Path | None, tuf: str | None, tuf_root: Path | None, pin_in: Repo | None) -> None:

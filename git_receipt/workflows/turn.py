@@ -5,7 +5,7 @@ from git_receipt.evidence.patch import UNKNOWN
 from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
 from git_receipt.match.clone import Clone
-from git_receipt.record import progress, rollover
+from git_receipt.record import enrolment, progress, rollover
 from git_receipt.record.labels import book as label_book
 from git_receipt.record.labels import observe
 from git_receipt.record.labels.book import Book
@@ -60,3 +60,4 @@ def _label_commits(clone: Clone, book: Book, session: Session, head: str | None,
 def afterwards(repo: Repo) -> None:
     """Reads and prices the agent's log, and seals what the turn has left."""
     seal_pending(Clone(repo))
+    enrolment.notice_new_remotes()
