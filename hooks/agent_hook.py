@@ -1,12 +1,16 @@
 """What a coding agent's hooks run: `python -I -S agent_hook.py AGENT EVENT ROLE`.
 
-It only spools the payload, and imports nothing that the interpreter has not loaded already.
-Where a snapshot is due before the agent goes on, it hands over to git-receipt itself.
+It spools the payload, and imports nothing that the interpreter has not loaded already.
+Where a snapshot is due before the agent goes on, or a clone is new to it, it hands over to git-receipt itself.
 """
 
 import posix
 import sys
 import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 
 def read(path: bytes) -> bytes:
@@ -34,9 +38,8 @@ def field(data: bytes, *keys: bytes) -> bytes:
     return b""
 
 
-def around(path: bytes) -> list[tuple[bytes, bytes, bytes]]:
+def around(path: bytes) -> "Iterator[tuple[bytes, bytes, bytes]]":
     """The worktrees around `path`, nearest first, each with its git directory and its common one."""
-    found = []
     while path:
         git = path + b"/.git"
         if posix.access(git, 0):
@@ -46,9 +49,8 @@ def around(path: bytes) -> list[tuple[bytes, bytes, bytes]]:
             common = common if common[:1] == b"/" else git + b"/" + common
             # Someone else's repository must not be handed this user's prompts.
             if posix.access(git, 0) and posix.stat(git).st_uid == posix.geteuid():
-                found.append((path, git, common))
+                yield path, git, common
         path = path.rpartition(b"/")[0]
-    return found
 
 
 def changed_at(path: bytes) -> int:

@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from git_receipt.cli.approving import show_and_approve
 from git_receipt.cli.output import say
 from git_receipt.errors import ReceiptError
 from git_receipt.git.reflog import Reflog
@@ -44,7 +45,9 @@ def _list_signer(repo: Repo, signer: Signer, edit_landed_policy: bool) -> None:
     if default and any(known.who == signer.who for known in default.signers):
         return
     trust_command = edit.trust_command(signer.name, signer.who)
-    if default and not edit_landed_policy:
+    # A clone of one branch may not know the default branch, and still has the team's policy.
+    is_shared = default or (repo.remotes and repo.ask("rev-parse", "--verify", f"HEAD:{FILE}"))
+    if is_shared and not edit_landed_policy and (default or not edit.listed(repo.worktree, signer.who)):
         say("The policy does not trust this key yet. Ask a maintainer to run this and land the edit:")
         say(f"  {trust_command}")
         say(
@@ -88,5 +91,6 @@ def command(no_hooks: bool, trailer: bool, how: str | None) -> None:
     if trailer:
         repo.set_config("receipt.trailer", "true")
     set_up(repo, hooks=not no_hooks)
+    show_and_approve(repo)
     if not always_on.is_on(repo):
         say("Next: `git receipt start`.")

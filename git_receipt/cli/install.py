@@ -3,6 +3,7 @@
 import click
 
 from git_receipt.agents import known, settings
+from git_receipt.cli.approving import show_and_approve
 from git_receipt.cli.init import require_identity, set_up
 from git_receipt.cli.output import say
 from git_receipt.git.repo import Repo
@@ -34,6 +35,7 @@ def command(agents: tuple[str, ...]) -> None:
             f"{name}: the hook is in {settings.install(repo, known.ADAPTERS[name])}, and records in this repository."
         )
         say(f"  {known.ADAPTERS[name].trust_step}")
+    show_and_approve(repo)
     say(
         "Recording is on: work as usual, and each commit gets a receipt. `git receipt doctor` checks the set-up."
     )

@@ -44,7 +44,7 @@ def add(repo: Repo, signer: Signer) -> str | None:
 
 
 def import_signers(repo: Repo, file: Path | None, name: str | None) -> Iterator[tuple[int, bool, str | None]]:
-    """Adds the keys of an allowed_signers file or a forge's listing. Yields each line's number, whether it was added, and a remark."""
+    """Adds an allowed_signers file or a forge's listing. Yields each line's number, whether it was added, and a remark."""
     if file is None and "gpg.ssh.allowedsignersfile" not in repo.config:
         raise ReceiptError("gpg.ssh.allowedSignersFile is not set", "Name the file.")
     path = file or Path(repo.config["gpg.ssh.allowedsignersfile"]).expanduser()
