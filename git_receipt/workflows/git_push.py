@@ -12,6 +12,7 @@ from git_receipt.git.refs import ZERO
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
 from git_receipt.policy.recording import for_recording, own_name
+from git_receipt.record import enrolment
 from git_receipt.record.git_hooks import setup
 from git_receipt.store import backlog, offered
 from git_receipt.verifier.commit import Verifier
@@ -142,6 +143,7 @@ def accepted(repo: Repo, console: Console, moved: list[Moved]) -> None:
         publish.seal(clone, console, tips, [])
         console.sign(clone, tips)
     offered.update(repo, remote)
+    enrolment.notice_new_remotes()
     commits = list(dict.fromkeys([*backlog.UNPUBLISHED.under(repo, tips), *new]))
     servers = tracking.push_targets(repo, remote)
     if len(servers) > 1:
