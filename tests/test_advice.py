@@ -4,6 +4,7 @@ import re
 
 import pytest
 from forgery import Forgery
+from world import World
 
 GATE = '[gates.test]\nrun = "! grep -q BROKEN a.txt"\n'
 WORK = "origin/main..origin/work"
@@ -52,7 +53,7 @@ def test_no_receipt_names_the_case_and_its_range(world, words):
     ana = installed(world)
     commits = unrecorded(world, 3, **MAKERS[words])
     text = advice(world)
-    assert words in text and command(text).endswith(f"amend {ana.head[:12]}..{commits[-1][:12]}")
+    assert words in text and f"amend {ana.head[:12]}..{commits[-1][:12]} &&" in text
     follow(ana, text)
     world.clone().passes(WORK, "partial")
     world.land("work").passes(grade="partial")
@@ -67,13 +68,22 @@ def test_the_command_names_only_the_commits_that_fail_alike(world):
     ana.push()
     last = unrecorded(world)
     text = advice(world)
-    assert command(text).endswith(f"amend {first[0][:12]} {last[0][:12]}")
+    assert f"amend {first[0][:12]} {last[0][:12]} &&" in text
     follow(ana, text)
     text = advice(world)
-    assert command(text).endswith(f"amend {bots[0][:12]}")
+    assert f"amend {bots[0][:12]} &&" in text
     follow(ana, text)
     world.clone().passes(WORK, "partial")
     world.clone().passes(recorded)
+
+
+def test_a_pull_request_that_is_on_no_branch(world):
+    ana, dave, job = installed(world), world.clone("dave"), world.clone("runner")
+    dave.plain("b.txt", 1)
+    dave.sh("git push -q origin HEAD:refs/pull/1/head")
+    job.sh("git fetch -q origin refs/pull/1/head; git checkout -q FETCH_HEAD")
+    follow(ana, step(job.says("git receipt verify", 1)))
+    job.passes(grade="partial")
 
 
 def test_a_bots_commit_under_a_gate(world):
@@ -236,6 +246,21 @@ def test_a_receipt_that_was_used_already(world):
     world.upstream("sed -i '10s/.*/a line 10/' a.txt")
     world.upstream("sed -i '10s/.*/edited/' a.txt")
     world.clone().fails("baseline", "reused")
+    ana.sh("git fetch -q")
+    follow(ana, advice(world, "HEAD"))
+    world.clone().passes(grade="partial")
+
+
+def test_a_receipt_of_another_repository(world, ana):
+    (world.root / "other").mkdir()
+    # A folder that is not empty gets a project with a history of its own.
+    (world.root / "other/fresh").touch()
+    other = World(world.root / "other").project()
+    other.sh("cp ../../home-ana/.config/git-receipt/keys/001.key ~/.config/git-receipt/keys/")
+    other.record("a.txt", 10, "edited")
+    other.sh(f"git receipt push {world.origin} HEAD")
+    world.upstream("sed -i '10s/.*/edited/' a.txt")
+    world.clone().fails("baseline", "other-repository")
     ana.sh("git fetch -q")
     follow(ana, advice(world, "HEAD"))
     world.clone().passes(grade="partial")

@@ -8,7 +8,6 @@ from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
 from git_receipt.policy.model import Policy
 from git_receipt.record.sealing.amend import amend
-from git_receipt.report import advice
 from git_receipt.report.text import plural
 from git_receipt.workflows.sealing import sealing
 from git_receipt.workflows.verify import commits_of
@@ -35,7 +34,8 @@ def command(revisions: tuple[str, ...]) -> None:
         say(f"There is nothing in {' '.join(revisions)} that receipts do not cover.")
     publish_if_pushed(repo, tips)
     if tips[-1] in signed and _lacks_gates(clone, sealer.records.policy, tips[-1]):
-        say(f"Next: {advice.run_gate(tips[-1])}, since no signed run of the gates has these files.")
+        run = f"`git receipt gate && git receipt push` with {tips[-1][:12]} checked out"
+        say(f"Next: {run}, since the gates have no signed run on these files.")
 
 
 def _named(clone: Clone, revision: str) -> list[str]:

@@ -57,13 +57,13 @@ def next_step(result: CommitResult, others: Sequence[CommitResult] = ()) -> str:
         return "Undo those edits, or commit and run `git receipt amend` to sign for them."
     if result.unrecorded:
         revisions = _unrecorded_alike(result, others)
-        return _NO_RECEIPT[result.unrecorded.made_by].format(amend=f"git receipt amend {revisions}")
+        tip = (others or [result])[-1].commit
+        return _NO_RECEIPT[result.unrecorded.made_by].format(amend=f"git receipt amend {revisions}", tip=tip)
     return _STEPS.get(layer.reason or "", _DAMAGED).format(rev=rev)
 
 
-def run_gate(commit: str | None, name: str | None = None) -> str:
-    """How to get a signed run of one gate, or of them all, on a commit or on the worktree."""
-    command = "`git receipt gate`" if name is None else f"`git receipt gate {shlex.quote(name)}`"
+def _run_gate(commit: str | None, name: str) -> str:
+    command = f"`git receipt gate {shlex.quote(name)}`"
     return f"{command} with {_short(commit)} checked out" if commit else command
 
 
@@ -72,17 +72,15 @@ def _short(commit: str | None) -> str:
 
 
 def _for_gate(gate: GateOutcome, commit: str | None) -> str:
-    run = run_gate(commit, gate.name)
+    run = _run_gate(commit, gate.name)
     if gate.reason == "failed":
         return f"To see the failure, run {run}. Fix it, commit and push."
     if gate.by:
         return f"Wait for {' or '.join(gate.by)} to run that gate on this commit."
-    if gate.reason == "missing":
-        return (
-            f"Run {run}. Only a signed run counts, which `git push` also makes after `install`. "
-            "An agent's or a person's own run of the command doesn't count."
-        )
-    return f"Run {run}."
+    return (
+        f"Run {run}. Only a signed run counts, which `git push` also makes after `install`. "
+        "An agent's or a person's own run of the command doesn't count."
+    )
 
 
 def _for_unmet(result: CommitResult) -> str:
@@ -93,7 +91,7 @@ def _for_unmet(result: CommitResult) -> str:
         )
     with_extras = [gate.name for gate in result.layers.gates.gates if gate.required and gate.extras]
     if with_extras and all(file.origin == "session" for file in result.files):
-        return f"Move the untracked files out of the worktree, and run {run_gate(result.commit, with_extras[0])}."
+        return f"Move the untracked files out of the worktree, and run {_run_gate(result.commit, with_extras[0])}."
     return (
         f"Run `git receipt install && git switch -c redo-{rev[:7]} {rev}~`, make the change again there, "
         "and push that branch instead."
@@ -128,7 +126,8 @@ _UNMET = {
     "min_grade": "The grade is partial, and the policy's min_grade is verified.",
     "require_vouch": "The policy requires a vouch from someone other than the signer.",
 }
-_REVIEW = "A trusted signer reviews it and runs `git fetch && {amend}`."
+# A pull request from a fork is on no branch of the remote, so it is fetched by id and published by hand.
+_REVIEW = "A trusted signer reviews it and runs `git fetch origin {tip} && {amend} && git receipt push`."
 _NO_RECEIPT: dict[MadeBy, str] = {
     "bot": f"A bot made this, and bots record nothing. {_REVIEW}",
     "forge": f"This was committed on the forge, where nothing records. {_REVIEW}",

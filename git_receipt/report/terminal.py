@@ -120,4 +120,4 @@ def render(report: Report) -> Iterator[str]:
     if edits := report.policy.edited_by:
         yield f"The policy file is edited by {some(commit[:8] for commit in edits)}; an edit counts once it has landed."
     if failed:
-        yield f"Next: {safe(advice.next_step(failed[0], failed))}"
+        yield f"Next: {safe(advice.next_step(failed[0], commits))}"
