@@ -174,7 +174,8 @@ def test_a_squash_of_a_strangers_work_is_not_signed_when_it_is_met_again(world, 
 
 
 def test_our_own_commit_from_another_machine_is_not_signed_here(world, ana):
-    laptop = world.clone("ana")
+    laptop = world.clone("laptop")
+    laptop.sh("git config user.email ana@example.com")
     laptop.sh("git checkout -qb work; echo x >> b.txt; git commit -qam there; git push -q origin work")
     ana.sh("git pull -q --ff-only origin work")
     ana.fails("patch", "no-receipt")

@@ -127,7 +127,8 @@ def test_at_a_terminal_it_is_asked_about(world, ana, answer):
     "take", ["git pull -q origin theirs", "git pull -q --squash origin theirs; git commit -qm s"]
 )
 def test_a_strangers_code_is_not_run_even_under_our_name(world, ana, take):
-    world.clone("ana").sh(
+    world.clone("eve").sh(
+        "git config user.name ana; git config user.email ana@example.com\n"
         "git checkout -qb theirs; echo x >> b.txt; git commit -qam x; git push -q origin theirs"
     )
     ana.sh(take)
