@@ -232,3 +232,12 @@ def test_fresh_tree_demands_the_very_tree(world):
     ana.passes()
     ana.sh(REWRITES["rebase"])
     ana.fails("gates", "stale")
+
+
+def test_a_commit_from_before_a_stopped_patch_does_not_take_it_whatever_its_clock_said(ana):
+    ana.sh("git checkout -qb work")
+    ana.plain("a.txt", 1)
+    ana.sh("git commit -q --amend -m again", GIT_COMMITTER_DATE="2099-01-01T00:00:00Z")
+    ana.sh("git receipt start; echo x >> a.txt; git receipt stop; echo y >> a.txt; git commit -qam differs")
+    ana.fails("patch", "changed")
+    ana.fails("patch", "no-receipt", "HEAD^")

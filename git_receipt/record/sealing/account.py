@@ -144,6 +144,9 @@ def _stopped_patches(
             target.diff
         ):
             continue
+        # A commit that was there when the patch was stopped cannot hold it.
+        if target.commit and records.clone.history.contains(patch.head, target.commit):
+            continue
         source = sources.of_stopped(records, patch)
         source = source._replace(steps=(*source.steps, *_unread_steps(records, patch, target)))
         required = {step.path: (step.old, step.new) for step in _whole_steps(source) if step.required}
