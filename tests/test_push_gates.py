@@ -189,3 +189,16 @@ def test_ctrl_c_loses_nothing(world, ana):
     ana.sh("rm ../hold; git push -q")
     assert runs(world) == 1
     reviewer(world).passes()
+
+
+def test_the_gate_that_install_proposed_needs_no_second_approval(world):
+    ana = world.repository()
+    ana.write("Makefile", "test:\n\ttrue\n")
+    ana.sh(
+        f"git receipt install; sed -i -E 's/^# (.gates|run)/\\1/' {POLICY}; git add -A; git commit -qm first"
+    )
+    ana.sh(
+        f"git init -q --bare {world.origin}; git remote add origin {world.origin}; git push -q origin main"
+    )
+    ana.sh("git checkout -qb work; echo x > a; git add -A; git commit -qm work")
+    assert "gate test: passed" in ana.says("git push -q origin work")

@@ -11,7 +11,7 @@ from git_receipt.git.reflog import Reflog
 from git_receipt.git.repo import NOBODY, Repo
 from git_receipt.policy import edit, proposal, recording
 from git_receipt.policy.model import FILE, Signer
-from git_receipt.record import always_on, progress
+from git_receipt.record import always_on, approval, progress
 from git_receipt.record.git_hooks import setup
 from git_receipt.signing import keys, signer
 from git_receipt.workflows import trust
@@ -72,6 +72,7 @@ def _start_policy(repo: Repo) -> None:
     edit.create(repo.worktree, run, agreed)
     if run and not agreed:
         say(f"{FILE} proposes `{run}` as a test gate. Uncomment it there to require it.")
+        approval.approve(repo, [run])
 
 
 @click.command()

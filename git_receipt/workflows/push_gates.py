@@ -89,14 +89,13 @@ def _allowed(clone: Clone, person: Person, policy: Policy, due: Due) -> dict[str
             return {}
     allowed = {}
     for name, gate in due.gates.items():
-        if approval.is_approved(repo, gate.run):
-            allowed[name] = gate
-        elif person.agrees(
+        if approval.is_approved(repo, gate.run) or person.agrees(
             f"Gate {name} has a command that is new to you: {gate.run}. Run it, now and in future?"
         ):
-            approval.approve(repo, [gate.run])
             allowed[name] = gate
         else:
             person.tell(f"gate {name} did not run, since its command is new to you: {gate.run}")
             person.tell(f"{_BY_HAND} runs it, and approves it for later pushes.")
+    # Also for one that was approved before this clone had a remote, so that other clones need not ask.
+    approval.approve(repo, (gate.run for gate in allowed.values()))
     return allowed
