@@ -4,7 +4,7 @@ import re
 
 import pytest
 from forgery import Forgery
-from world import World
+from world import NO_HOOKS, World
 
 GATE = '[gates.test]\nrun = "! grep -q BROKEN a.txt"\n'
 WORK = "origin/main..origin/work"
@@ -108,7 +108,7 @@ def test_work_from_before_install(world):
 def test_an_unpublished_receipt_keeps_its_grade(world):
     ana = installed(world)
     ana.plain("a.txt", 1)
-    ana.sh("git -c core.hooksPath=/dev/null push -q")
+    ana.sh(f"{NO_HOOKS} push -q")
     follow(ana, advice(world))
     world.clone().passes(WORK)
 
@@ -294,7 +294,7 @@ def forgery(ana):
     """Of a receipt that the server lacks."""
     ana.sh("git checkout -qb work")
     ana.record("a.txt", 1)
-    ana.sh("git -c core.hooksPath=/dev/null push -q")
+    ana.sh(f"{NO_HOOKS} push -q")
     return Forgery(ana)
 
 
