@@ -243,8 +243,9 @@ class Benchmarks:
         big.sh(
             f"""git checkout -q main; sed -i.bak '1s/^/moved_/' {inputs.name(0)}; rm {inputs.name(0)}.bak
             git commit -qam upstream
-            git receipt stop; git push -q; git merge -q --squash work; git -c core.hooksPath=/dev/null commit -qm squash
-            git push -q --no-verify origin main :work; git clone -q --no-local ../{big.path.name}.git ../fresh
+            git receipt stop; git push -q; git clone -q ../{big.path.name}.git ../forge; cd ../forge
+            git merge -q --squash origin/work; git commit -qm squash; git push -q origin main :work
+            git clone -q --no-local ../{big.path.name}.git ../fresh
             git -C ../fresh receipt fetch"""
         )
         fresh = Scratch(self.cache, self.root / "fresh")
