@@ -1,18 +1,13 @@
 """Which of a range's agent lines its tip still has, by `git blame`."""
 
-import codecs
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from git_receipt.errors import GitError
-from git_receipt.evidence import paths
 from git_receipt.evidence.canonical import Output
+from git_receipt.git import blame
 from git_receipt.match.clone import Clone
-
-# One run of lines in `git blame --incremental`: its commit, its first line and length there, and its path there.
-_RUN = re.compile(rb"^([0-9a-f]{40}) (\d+) \d+ (\d+)\n(?:.*\n)*?filename (.*)\n", re.MULTILINE)
 
 # For each file of a commit, the model that wrote each of the agents' lines, by line number.
 AgentLines = dict[str, dict[int, str | None]]
@@ -66,7 +61,7 @@ def of(
         surviving = {
             (commit, source, number)
             for path in at_tip
-            for commit, source, number in _origins(clone, span, path)
+            for commit, source, number in blame.origins(clone.repo, span.tip, path, span.base, span.since)
             if number in written.get(commit, {}).get(source, ())
         }
     except GitError:
@@ -93,18 +88,3 @@ def _with_later_names(names: set[str], renames: Iterable[tuple[str, str]]) -> se
         found |= names
         names = {new for old in names for new in targets[old]} - found
     return found
-
-
-def _origins(clone: Clone, span: Range, path: str) -> Iterator[tuple[str, str, int]]:
-    """For each line of the tip's file, the commit that added it, and its path and number there."""
-    options = ["--incremental", "--no-textconv", "--no-ignore-revs-file", span.tip]
-    if span.base:
-        options.append(f"^{span.base}")
-    if span.since:
-        options.append(f"--since={span.since}")
-    env = {"GIT_NO_LAZY_FETCH": "1"} if clone.repo.offline else {}
-    out = clone.repo.run("blame", *options, "--", path, env=env)
-    for commit, start, length, name in _RUN.findall(out):
-        source = paths.from_bytes(codecs.escape_decode(name[1:-1])[0] if name.startswith(b'"') else name)
-        for number in range(int(start), int(start) + int(length)):
-            yield commit.decode(), source, number
