@@ -20,13 +20,6 @@ def read(repo: Repo, *patterns: str) -> dict[str, str]:
     return {line[41:]: line[:40] for line in lines}
 
 
-def recent_branches(repo: Repo, count: int) -> list[str]:
-    """The tips of the newest local branches, and of as many remote ones."""
-    newest = ("for-each-ref", "--sort=-committerdate", f"--count={count}", "--format=%(objectname)")
-    scans = [repo.start(*newest, place) for place in ("refs/heads", "refs/remotes")]
-    return [tip for scan in scans for tip in scan.output().decode().split()]
-
-
 def swap(repo: Repo, updates: Mapping[str, tuple[str | None, str | None]]) -> bool:
     """Moves each ref from its old value to its new one, all or none. False if another writer came first."""
     script = "".join(f"update {ref} {new or ZERO} {old or ZERO}\n" for ref, (old, new) in updates.items())
