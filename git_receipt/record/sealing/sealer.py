@@ -98,8 +98,9 @@ class Sealer:
             dropped=sum(receipt.patch.dropped for receipt in receipts),
             unrecorded=tuple(sorted(covered.unrecorded)),
         )
+        previous = self.lineage.previous(target.parent, None) if found.sources else None
         for source in found.sources:
-            evidence.add_source(source, self.lineage.previous(target.parent, None))
+            evidence.add_source(source, previous)
         is_sessions = bool(covered.by_session) or not receipts
         return self._attributed(evidence, patch, receipts, session, is_sessions, book)
 
