@@ -1,7 +1,7 @@
 """Recording gives the tree that `git commit` would, wherever and however the worktree is set up."""
 
 import pytest
-from world import git_version, need
+from world import eventually, git_version, need
 
 SETUPS = {
     "clean-filter": "git config filter.up.clean 'tr a-z A-Z'; echo '*.up filter=up' > .git/info/attributes",
@@ -120,6 +120,8 @@ def test_recording_in_a_shallow_clone(world, ana):
     shallow.sh("git receipt init; git checkout -qb work")
     shallow.record("a.txt", 1)
     shallow.push()
+    # A single-branch clone has no tracking ref for the branch, so its receipts follow the push.
+    eventually(lambda: world.server.sh("git for-each-ref refs/notes"))
     world.upstream("echo x >> a.txt")
     world.land("work").passes()
 

@@ -4,10 +4,9 @@ import os
 import pty
 import signal
 import subprocess
-import time
 
 import pytest
-from world import POLICY
+from world import POLICY, eventually
 
 COMMAND = "echo ran >> ../runs; while [ -e ../hold ]; do sleep 0.05; done; ! grep -q BROKEN a.txt"
 GATE = f'[gates.test]\nrun = "{COMMAND}"\n'
@@ -27,13 +26,6 @@ def runs(world):
 
 def reviewer(world):
     return world.clone(options="-b work")
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
 
 
 def test_a_push_runs_the_gate_once_and_a_scratch_file_does_no_harm(world, ana):

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -25,6 +26,14 @@ NO_HOOKS = "git -c core.hooksPath=/dev/null" + "".join(
 
 def numbered(name, lines=40):
     return "".join(f"{name} line {n}\n" for n in range(1, lines + 1))
+
+
+def eventually(condition):
+    """Waits for what a detached process does."""
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
 
 
 @cache
