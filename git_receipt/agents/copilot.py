@@ -30,6 +30,15 @@ def _tool(name: str, arguments: object) -> Tool:
     return facts.tool(_KINDS, name, arguments, "path")
 
 
+def envelope(payload: Json) -> facts.Envelope:
+    """A subagent's hooks have a session id of their own, and name the conversation as their parent."""
+    parent = payload.get("parentAgentId") or payload.get("parent_agent_id")
+    conversation = parent or payload.get("sessionId") or payload["session_id"]
+    log = payload.get("transcriptPath") or payload.get("transcript_path")
+    subagent = payload.get("agentId") or payload.get("agent_id")
+    return facts.Envelope(conversation, payload.get("cwd") or "", log, None, subagent if parent else None)
+
+
 def from_hook(event: str, payload: Json) -> Iterator[Fact]:
     """The facts in one hook's payload."""
     event = event.lower()
@@ -124,5 +133,6 @@ ADAPTER = facts.Adapter(
     from_hook=from_hook,
     from_log=from_log,
     header=header,
+    envelope=envelope,
     log_pattern="session-state/*/events.jsonl",
 )

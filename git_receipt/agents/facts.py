@@ -65,6 +65,8 @@ class Usage(NamedTuple):
     id: str | None
     model: str
     tokens: Tokens
+    # A speed or service tier other than the standard one, such as "fast" or "priority".
+    tier: str | None = None
 
 
 class TurnStart(NamedTuple):
@@ -99,6 +101,23 @@ class Ended(NamedTuple):
 Fact = Proposed | Asked | Decided | Finished | Usage | TurnStart | TurnEnd | Subagent | Began | Ended
 
 
+class Envelope(NamedTuple):
+    """What a hook's payload says of itself, whatever its event."""
+
+    conversation: str
+    cwd: str = ""
+    log: str | None = None
+    model: str | None = None
+    # The subagent that it is from, if it is not from the main agent.
+    subagent: str | None = None
+
+
+def envelope(payload: Json) -> Envelope:
+    """The envelope of a payload with Claude Code's field names, which most clients have adopted."""
+    log, model = payload.get("transcript_path"), payload.get("model")
+    return Envelope(payload["session_id"], payload.get("cwd") or "", log, model, payload.get("agent_id"))
+
+
 class Header(NamedTuple):
     """Whose log a file is."""
 
@@ -124,6 +143,7 @@ class Adapter(NamedTuple):
     log_pattern: str
     # A log's companions, to be read before it.
     sublogs: Callable[[Path], Iterator[Path]] = lambda _: iter(())
+    envelope: Callable[[Json], Envelope] = envelope
 
 
 def started_in(folder: str) -> Callable[[Path], bool]:

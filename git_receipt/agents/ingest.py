@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from git_receipt.agents import commands, facts, known, logs
-from git_receipt.agents.facts import Adapter, Json
+from git_receipt.agents.facts import Adapter
 from git_receipt.agents.prices import public_name
 from git_receipt.agents.reader import Reader
 from git_receipt.evidence import canonical, events
@@ -131,22 +131,22 @@ class Ingest:
             raw = entry.path.read_bytes()
             payload = logs.decode(raw)
             adapter = known.sender(entry.hook_of, payload)
-            name, found = (
-                payload.get("session_id") or payload["sessionId"],
-                list(adapter.from_hook(entry.event, payload)),
-            )
-            reader = self._reader(adapter, msgspec.convert(name, str))
+            envelope = msgspec.convert(adapter.envelope(payload), facts.Envelope)
+            found = list(adapter.from_hook(entry.event, payload))
+            reader = self._reader(adapter, envelope.conversation)
             # Without a call id, only its time tells a repeated call from one payload that came twice.
             if entry.path.name in reader.state.spooled or (
                 "timestamp" in payload and not reader.first_sight(raw)
             ):
                 return True
-            self._payload(reader, entry, payload, found)
+            self._payload(reader, entry, envelope, found)
         except logs.UNEXPECTED:
             return False
         return True
 
-    def _payload(self, reader: Reader, entry: Spooled, payload: Json, found: list[facts.Fact]) -> None:
+    def _payload(
+        self, reader: Reader, entry: Spooled, envelope: facts.Envelope, found: list[facts.Fact]
+    ) -> None:
         state, at = reader.state, canonical.timestamp(entry.seconds)
         if (
             reader.new
@@ -156,19 +156,17 @@ class Ingest:
             state.since = canonical.timestamp(entry.seconds - _SLACK_SECONDS)
         state.hooked, state.ended = True, False
         reader.spooled.append(entry.path.name)
-        state.log = known.log_of(reader.adapter, reader.name, payload) or state.log
-        if isinstance(payload.get("model"), str) and "agent_id" not in payload:
-            state.model = public_name(payload["model"])
+        state.log = known.log_of(reader.adapter, envelope) or state.log
+        if envelope.model and not envelope.subagent:
+            state.model = public_name(envelope.model)
         for fact in found:
             if isinstance(fact, facts.TurnStart | facts.TurnEnd | facts.Ended) or (
                 isinstance(fact, facts.Proposed) and reader.name not in self._turns
             ):
                 self._turn(reader, fact, entry)
             if isinstance(fact, facts.Proposed | facts.Finished) and fact.tool:
-                self._note_writes(reader.name, fact.tool, str(payload.get("cwd", "")))
-            reader.take(
-                fact, f"hook {entry.hook_of} {entry.event[0].isupper()}", at, str(payload.get("cwd", ""))
-            )
+                self._note_writes(reader.name, fact.tool, envelope.cwd)
+            reader.take(fact, f"hook {entry.hook_of} {entry.event[0].isupper()}", at, envelope.cwd)
 
     def _note_writes(self, name: str, tool: facts.Tool, cwd: str) -> None:
         if tool.kind in ("read", "search", "web") or (tool.command and commands.only_reads(tool.command)):

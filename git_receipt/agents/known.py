@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from git_receipt.agents import claude, codex, copilot, gemini
-from git_receipt.agents.facts import Adapter, Json
+from git_receipt.agents.facts import Adapter, Envelope, Json
 
 ADAPTERS: dict[str, Adapter] = {
     module.ADAPTER.name: module.ADAPTER for module in (claude, codex, gemini, copilot)
@@ -31,9 +31,8 @@ def sender(hook_of: str, payload: Json) -> Adapter:
     return copilot.ADAPTER if hook_of == "claude" and "timestamp" in payload else ADAPTERS[hook_of]
 
 
-def log_of(adapter: Adapter, session: str, payload: Json) -> str | None:
+def log_of(adapter: Adapter, envelope: Envelope) -> str | None:
     """The path of a conversation's log, if the payload or the agent's layout gives it."""
-    named = payload.get("transcript_path") or payload.get("transcriptPath")
-    if named or adapter is not copilot.ADAPTER:
-        return str(named) if named else None
-    return str(home(adapter) / adapter.log_pattern.replace("*", os.path.basename(session)))
+    if envelope.log or adapter is not copilot.ADAPTER:
+        return envelope.log
+    return str(home(adapter) / adapter.log_pattern.replace("*", os.path.basename(envelope.conversation)))
