@@ -12,10 +12,19 @@ def public_name(model: str) -> str:
     return name if re.fullmatch(r"[\w.:@-]{1,100}", name, re.ASCII) else "unknown"
 
 
-def priced(model: str, tokens: Tokens, at: str) -> ModelUsage:
+def canonical_name(model: str) -> str:
+    """One name for a model, whichever cloud serves it, and with or without its date or a `[1m]` suffix."""
+    name = re.sub(r"\[\w+\]$", "", model.rpartition("/")[2].lower())
+    name = re.sub(r"^(?:[a-z-]+\.)?(?:anthropic|openai)\.", "", name)
+    return re.sub(r"(?:[-@]\d{8}|-\d{4}-\d\d-\d\d|[-@]latest)?(?:-v\d+(?::\w+)*)?$", "", name, count=1)
+
+
+def priced(model: str, tokens: Tokens, at: str, tier: str | None = None) -> ModelUsage:
     """The usage event for these tokens at that time's price, which is null for an unknown model."""
     import genai_prices
 
+    if tier:
+        return ModelUsage(model, tokens, None, genai_prices.__version__)
     usage = genai_prices.Usage(
         input_tokens=tokens.input,
         output_tokens=tokens.output,

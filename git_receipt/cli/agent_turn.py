@@ -38,9 +38,11 @@ def main(worktrees: list[str]) -> None:
                 is_leaving |= not tally.unread.keys() <= tally.conversations.keys()
     # Any command that wants the log read before this has done it does it itself.
     if later and (is_leaving or posix.fork_detached()):
+        from git_receipt.workflows import after_turn
+
         for repo in later:
             with _noting_failure(repo):
-                turn.afterwards(repo)
+                after_turn.afterwards(repo)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
-"""What happens when an agent's turn starts or ends. The agent waits for `at_boundary`, and not for `afterwards`."""
+"""What happens when an agent's turn starts or ends. The agent waits for it."""
 
 from git_receipt.agents import ingest
 from git_receipt.evidence.patch import UNKNOWN
 from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
 from git_receipt.match.clone import Clone
-from git_receipt.record import enrolment, progress, rollover
+from git_receipt.record import progress, rollover
 from git_receipt.record.labels import book as label_book
 from git_receipt.record.labels import observe
 from git_receipt.record.labels.book import Book
@@ -13,7 +13,6 @@ from git_receipt.record.labels.versions import AuthorOf
 from git_receipt.record.lock import writing
 from git_receipt.record.sealing.catch_up import Trigger, news
 from git_receipt.record.session import Session, Tally
-from git_receipt.workflows.sealing import seal_pending
 
 
 def at_boundary(repo: Repo, scan: Scan) -> Tally | None:
@@ -55,9 +54,3 @@ def _label_commits(clone: Clone, book: Book, session: Session, head: str | None,
             # The lines of a pick or a squash are not the work of whoever ran the command.
             writer: AuthorOf = (lambda _: UNKNOWN) if made.is_copy else author_of
             observe.committed(clone, book, clone.trees.change(made.commit), writer)
-
-
-def afterwards(repo: Repo) -> None:
-    """Reads and prices the agent's log, and seals what the turn has left."""
-    seal_pending(Clone(repo))
-    enrolment.notice_new_remotes()
