@@ -1,7 +1,7 @@
 """The hash chain of a session, and the segments that it is stored in."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -20,7 +20,7 @@ from git_receipt.evidence.canonical import (
     parse,
     parse_plain,
 )
-from git_receipt.evidence.events import PAYLOADS, GateResult, Payload, SessionStart, Unknown
+from git_receipt.evidence.events import PAYLOADS, GateResult, Payload, SessionStart, Source, Unknown
 
 
 class Event(Data, frozen=True):
@@ -29,7 +29,7 @@ class Event(Data, frozen=True):
     session_id: SessionId
     sequence: Count
     type: str
-    source: Annotated[str, msgspec.Meta(pattern="^[a-z][a-z0-9-]{0,39}$")]
+    source: Source
     payload_sha256: Digest
     previous_event_sha256: Digest | None
     captured_at: Time

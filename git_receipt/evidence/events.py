@@ -1,7 +1,8 @@
 """The public part of each kind of event. Anything else is in `detail`, a withheld salted digest."""
 
 import operator
-from typing import Annotated, ClassVar, Literal, get_args
+import re
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 from msgspec.structs import astuple
@@ -261,9 +262,19 @@ class ModelUsage(Payload, frozen=True):
     prices: Text
 
 
-Agent = Literal["claude", "codex", "gemini", "copilot"]
-AGENTS: tuple[Agent, ...] = get_args(Agent)
-Source = Literal["recorder", "user", "git", "watcher", Agent]
+# Who reported an event: one of OWN_SOURCES, or an agent by its name.
+Source = Annotated[str, msgspec.Meta(pattern="^[a-z][a-z0-9-]{0,39}$")]
+OWN_SOURCES = ("recorder", "user", "git", "watcher")
+# The lookahead at the end stands for `$`, which in Python would let a final newline through.
+AGENT_PATTERN = rf"^(?!({'|'.join(OWN_SOURCES)})$)[a-z][a-z0-9-]{{0,39}}(?![\s\S])"
+Agent = Annotated[str, msgspec.Meta(pattern=AGENT_PATTERN)]
+
+
+def is_agent(source: str) -> bool:
+    """Whether this can be an agent's name. Any short lower-case identifier can, except the recorder's own."""
+    return re.match(AGENT_PATTERN, source) is not None
+
+
 PAYLOADS: dict[str, type[Payload]] = {kind.TYPE: kind for kind in Payload.__subclasses__()}
 
 

@@ -72,7 +72,7 @@ def _upgrade_session(session: Session, start: Start) -> None:
     chain = [entry.event for entry in session.journal.readable()]
     session.update(
         turns=tuple(event.sequence for event in chain if event.type == events.TurnStart.TYPE),
-        agents_until=max((event.sequence + 1 for event in chain if event.source in events.AGENTS), default=0),
+        agents_until=max((event.sequence + 1 for event in chain if events.is_agent(event.source)), default=0),
         agent_commit=session.tally.commit if session.tally.agents else None,
         commit=None if session.tally.automatic else session.tally.commit,
     )

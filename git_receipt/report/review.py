@@ -108,7 +108,7 @@ def _claims(verifier: Verifier, reading: Reading, rows: list[Row], cost: Cost | 
     def each(field: str) -> tuple[Cite, ...]:
         return tuple(Cite(statement.id, field) for statement in statements)
 
-    agents = {row.source: row.cite for row in rows if row.source in events.AGENTS}
+    agents = {row.source: row.cite for row in rows if events.is_agent(row.source)}
     return Claims(
         verified=reading.verified,
         statements=tuple(map(_statement, statements)),

@@ -164,7 +164,7 @@ def of(
 ) -> list[Task]:
     """The tasks that the rules give for one commit, not yet ranked."""
     rules = _Rules(result, verified)
-    agent_seen = any(row.source in events.AGENTS for row in rows) or any(
+    agent_seen = any(events.is_agent(row.source) for row in rows) or any(
         "agent" in by for by in lines.values()
     )
     return [*rules.verdict(), *rules.files(lines, agent_seen), *rules.actions(rows)]
