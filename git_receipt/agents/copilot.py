@@ -122,6 +122,7 @@ ADAPTER = facts.Adapter(
     home_variable="COPILOT_HOME",
     home_folder=".copilot",
     settings="hooks/git-receipt.json",
+    flat_hooks=True,
     events={
         "userPromptSubmitted": "start",
         "preToolUse": "call",

@@ -130,7 +130,7 @@ class Adapter(NamedTuple):
     """All that is particular to one agent: its files, its hooks, and how to read them."""
 
     name: Source
-    # The variable that moves the agent's folder, and its path from there or from HOME.
+    # The variable that moves the agent's folder, and the folder's usual path from HOME.
     home_variable: str
     home_folder: str
     settings: str
@@ -144,6 +144,12 @@ class Adapter(NamedTuple):
     # A log's companions, to be read before it.
     sublogs: Callable[[Path], Iterator[Path]] = lambda _: iter(())
     envelope: Callable[[Json], Envelope] = envelope
+    # The agent's folder inside the one that `home_variable` names, if that is not the agent's own.
+    folder_in_variable: str = ""
+    # Its settings have a `version`, and list each event's hooks directly and not in groups.
+    flat_hooks: bool = False
+    # A template in hooks/. With one, `settings` is a whole file of ours, made from it.
+    plugin: str = ""
 
 
 def started_in(folder: str) -> Callable[[Path], bool]:

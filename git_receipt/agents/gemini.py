@@ -99,6 +99,7 @@ ADAPTER = facts.Adapter(
     name="gemini",
     home_variable="GEMINI_CLI_HOME",
     home_folder=".gemini",
+    folder_in_variable=".gemini",
     settings="settings.json",
     events={
         "BeforeAgent": "start",

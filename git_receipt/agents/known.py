@@ -15,10 +15,7 @@ ADAPTERS: dict[str, Adapter] = {
 def home(adapter: Adapter) -> Path:
     """The folder that holds the agent's settings and logs."""
     moved = os.environ.get(adapter.home_variable)
-    # Gemini's variable stands in for HOME; the others name the folder itself.
-    if moved and adapter is not gemini.ADAPTER:
-        return Path(moved)
-    return Path(moved or Path.home()) / adapter.home_folder
+    return Path(moved, adapter.folder_in_variable) if moved else Path.home() / adapter.home_folder
 
 
 def is_present(adapter: Adapter) -> bool:

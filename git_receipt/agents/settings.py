@@ -6,14 +6,12 @@ no file to the repository. The hook itself does nothing in a repository that has
 
 import json
 import os
-import shlex
-import sys
-from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any
 
-from git_receipt.agents import known
+from git_receipt.agents import hook_entries, known
 from git_receipt.agents.facts import Adapter, Json
+from git_receipt.agents.hook_entries import SCRIPT
 from git_receipt.agents.ingest import opt_in
 from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
@@ -21,25 +19,11 @@ from git_receipt.record import enrolment
 from git_receipt.signing.keys import home
 from git_receipt.store import files
 
-_SCRIPT = "git_receipt_data/hooks/agent_hook.py"
-# These clients give the last hook about a second unless asked, and Codex allows three at most.
-_SESSION_END_SECONDS = {"claude": 10, "codex": 3}
-
 
 def path(adapter: Adapter) -> Path:
     """The agent's settings file."""
     # Through a link, as into a dotfiles repository.
     return (known.home(adapter) / adapter.settings).resolve()
-
-
-def _entry(adapter: Adapter, event: str) -> Json:
-    script = str(package_files("git_receipt_data") / "hooks" / "agent_hook.py")
-    command = shlex.join([sys.executable, "-I", "-S", script, adapter.name, event, adapter.events[event]])
-    # Any output, or any status but 0, would reach the agent.
-    hook: Json = {"type": "command", "command": f"{command} >/dev/null 2>&1 || true"}
-    if event == "SessionEnd" and adapter.name in _SESSION_END_SECONDS:
-        hook["timeout"] = _SESSION_END_SECONDS[adapter.name]
-    return hook if adapter.name == "copilot" else {"hooks": [hook]}
 
 
 def _parse(raw: bytes, file: Path) -> Json:
@@ -56,10 +40,10 @@ def _parse(raw: bytes, file: Path) -> Json:
 def _theirs(entries: list[Any]) -> list[Any]:
     kept = []
     for entry in entries:
-        if _SCRIPT not in str(entry):
+        if SCRIPT not in str(entry):
             kept.append(entry)
         elif isinstance(entry, dict) and (
-            others := [hook for hook in entry.get("hooks", ()) if _SCRIPT not in str(hook)]
+            others := [hook for hook in entry.get("hooks", ()) if SCRIPT not in str(hook)]
         ):
             kept.append(entry | {"hooks": others})
     return kept
@@ -68,7 +52,7 @@ def _theirs(entries: list[Any]) -> list[Any]:
 def _without_ours(settings: Json) -> Json:
     hooks = {}
     for event, entries in settings.get("hooks", {}).items():
-        if not isinstance(entries, list) or _SCRIPT not in str(entries):
+        if not isinstance(entries, list) or SCRIPT not in str(entries):
             hooks[event] = entries
         elif theirs := _theirs(entries):
             hooks[event] = theirs
@@ -77,7 +61,7 @@ def _without_ours(settings: Json) -> Json:
 
 def _starting_point(adapter: Adapter, raw: bytes, file: Path) -> Json:
     """The settings that `install` adds its hooks to, given the file's content."""
-    required = {"version": 1} if adapter.name == "copilot" else {}
+    required = {"version": 1} if adapter.flat_hooks else {}
     return _without_ours(required | _parse(raw, file))
 
 
@@ -92,8 +76,10 @@ def _dump(settings: Json) -> bytes:
 def is_installed(adapter: Adapter) -> bool:
     """Whether the settings run this install's hook for every event."""
     file = path(adapter)
+    if adapter.plugin:
+        return file.exists() and file.read_bytes() == hook_entries.plugin(adapter)
     hooks = _parse(file.read_bytes(), file).get("hooks", {}) if file.exists() else {}
-    return all(_entry(adapter, event) in hooks.get(event, ()) for event in adapter.events)
+    return all(hook_entries.entry(adapter, event) in hooks.get(event, ()) for event in adapter.events)
 
 
 def _users(adapter: Adapter) -> tuple[Path, list[str]]:
@@ -105,7 +91,9 @@ def _users(adapter: Adapter) -> tuple[Path, list[str]]:
 def install(repo: Repo, adapter: Adapter) -> Path:
     """Adds the hooks and opts this repository in. Returns the settings file."""
     file = path(adapter)
-    if not is_installed(adapter):
+    if adapter.plugin:
+        _write(file, hook_entries.plugin(adapter))
+    elif not is_installed(adapter):
         raw = file.read_bytes() if file.exists() else b""
         settings = _starting_point(adapter, raw, file)
         for event in adapter.events:
@@ -114,8 +102,8 @@ def install(repo: Repo, adapter: Adapter) -> Path:
                     f"hooks.{event} in {file} is not a list",
                     "Nothing was changed. Mend it, and run this again.",
                 )
-            entries.append(_entry(adapter, event))
-        if _SCRIPT.encode() not in raw:
+            entries.append(hook_entries.entry(adapter, event))
+        if SCRIPT.encode() not in raw:
             files.write(home() / "agents" / f"{adapter.name}.before", raw)
         _write(file, _dump(settings))
     record_in(repo, adapter)
@@ -144,6 +132,9 @@ def uninstall(repo: Repo, adapter: Adapter) -> bool:
     marker.unlink()
     is_enrolled = any(adapter.name in chosen.agents for chosen in enrolment.every())
     if is_enrolled or _users(adapter)[1] or not file.exists():
+        return True
+    if adapter.plugin:
+        file.unlink()
         return True
     backup = home() / "agents" / f"{adapter.name}.before"
     before = backup.read_bytes() if backup.exists() else b""
