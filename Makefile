@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test test-all demo lint bench generated
+# Where `make test-agents` keeps Node and the real clients.
+export AGENT_CLIENTS ?= $(CURDIR)/.agent-clients
+
+.PHONY: test test-all test-agents agent-clients demo lint bench bench-agents generated
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto -m "not slow" $(TESTS)
@@ -13,12 +16,22 @@ test-all: $(INSTALLED) .tools/.installed
 	PATH="$(CURDIR)/.tools/bin:$$PATH" REAL_PROCESSES=1 $(BIN)/pytest -q -n auto \
 		$(patsubst %,--ignore=tests/test_%.py,captures crashes keyless limits parsers tampering)
 
+# The real coding agents against a scripted model. It needs root on Linux, for the namespaces that they run in.
+test-agents: agent-clients
+	$(BIN)/pytest -q tests/agents $(TESTS)
+
+agent-clients: $(INSTALLED)
+	PYTHONPATH=tests/agents $(BIN)/python -m rig.install
+
 demo: $(INSTALLED)
 	PATH="$(BIN):$$PATH" sh docs/demo.sh
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/sealing.py
+
+bench-agents: agent-clients
+	$(BIN)/python benchmarks/agents.py --floor
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
