@@ -3,12 +3,12 @@ _git_receipt() {
 	local word=${COMP_WORDS[COMP_CWORD]} choices at=1
 	while [ $at -lt "$COMP_CWORD" ] && [ "${COMP_WORDS[at]}" != receipt ]; do at=$((at + 1)); done
 	if [ "$COMP_CWORD" -le $((at + 1)) ]; then
-		choices="init install uninstall doctor completion start status mark gate stop import amend attach key trust sign vouch verify show log replay blame stats mcp schema push fetch disclose export forget ci"
+		choices="init install uninstall doctor completion start status mark gate stop import event amend attach key trust sign vouch verify show log replay blame stats mcp schema push fetch disclose export forget ci"
 	else
 		case ${COMP_WORDS[at + 1]} in
 		init) choices="--no-hooks --trailer --signer key ssh sigstore" ;;
-		install) choices="claude codex gemini copilot" ;;
-		uninstall) choices="claude codex gemini copilot" ;;
+		install) choices="claude codex gemini copilot opencode" ;;
+		uninstall) choices="claude codex gemini copilot opencode" ;;
 		doctor) choices="--json" ;;
 		completion) choices="bash zsh fish" ;;
 		start) choices="--watch" ;;
@@ -17,6 +17,7 @@ _git_receipt() {
 		gate) choices="" ;;
 		stop) choices="--no-gates --discard" ;;
 		import) choices="" ;;
+		event) choices="--quiet --hooks" ;;
 		amend) choices="" ;;
 		attach) choices="" ;;
 		key) choices="show rotate --pem" ;;
@@ -30,7 +31,7 @@ _git_receipt() {
 		blame) choices="--rev --policy --offline --json" ;;
 		stats) choices="--since --format text jsonl csv --policy --offline --json" ;;
 		mcp) choices="--offline" ;;
-		schema) choices="manifest bundle patch baseline event policy verify status trust show replay log stats stats-row blame doctor error --check" ;;
+		schema) choices="manifest bundle patch baseline event agent-event policy verify status trust show replay log stats stats-row blame doctor error --check" ;;
 		push) choices="--dry-run" ;;
 		fetch) choices="" ;;
 		disclose) choices="--only commands gate-output --yes" ;;

@@ -90,7 +90,8 @@ def make_folder(path: bytes) -> None:
 def worktree(path: bytes, agent: bytes, role: str) -> tuple[bytes, bytes] | None:
     """The nearest worktree around `path` that has opted in, and its recorder's folder."""
     for top, git, common in around(path):
-        marker = common + b"/receipt/agents/" + agent
+        # `git receipt event` needs no step for each agent: it records wherever `install` was run.
+        marker = common + (b"/receipt/always-on.json" if agent == b"event" else b"/receipt/agents/" + agent)
         if role in ("note", "start", "call") and not posix.access(marker, 0):
             offer(top, common, role)
         if posix.access(marker, 2):

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from git_receipt.agents.facts import Outcome
-from git_receipt.evidence import canonical
+from git_receipt.evidence import canonical, limits
 from git_receipt.evidence.events import Decider, Tokens
 from git_receipt.evidence.redact import redact
 from git_receipt.git.repo import Repo
@@ -62,6 +62,18 @@ class Conversation(msgspec.Struct):
     seen: list[str] = []
     # The spool files in the last save, in case a crash left them there.
     spooled: list[str] = []
+    # Salted digests of the newest payloads that have an identity, oldest first.
+    received: dict[str, None] = {}
+
+    def has_received(self, identity: bytes) -> bool:
+        """Notes a payload's identity. True if it had been noted before."""
+        digest = canonical.digest(self.salt.encode() + identity)[:16]
+        if digest in self.received:
+            return True
+        self.received[digest] = None
+        if len(self.received) > limits.INPUT_EVENTS:
+            del self.received[next(iter(self.received))]
+        return False
 
 
 def path(repo: Repo, session: str) -> Path:

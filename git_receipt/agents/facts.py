@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from git_receipt.evidence.events import Decider, Source, Tokens, ToolKind
+from git_receipt.evidence.events import Decider, GapReason, Source, Tokens, ToolKind
 
 Json = dict[str, Any]
 # What the hook script does after spooling: `start` and `end` take a snapshot, and `call` does if no turn is open.
@@ -98,7 +98,15 @@ class Ended(NamedTuple):
     """A conversation ended."""
 
 
-Fact = Proposed | Asked | Decided | Finished | Usage | TurnStart | TurnEnd | Subagent | Began | Ended
+class Missing(NamedTuple):
+    """Something is known not to have been reported."""
+
+    reason: GapReason
+
+
+Fact = (
+    Proposed | Asked | Decided | Finished | Usage | TurnStart | TurnEnd | Subagent | Began | Ended | Missing
+)
 
 
 class Envelope(NamedTuple):
@@ -110,6 +118,8 @@ class Envelope(NamedTuple):
     model: str | None = None
     # The subagent that it is from, if it is not from the main agent.
     subagent: str | None = None
+    # A later payload with the same identity is this one, sent again.
+    identity: bytes | None = None
 
 
 def envelope(payload: Json) -> Envelope:

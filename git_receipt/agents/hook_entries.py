@@ -13,14 +13,15 @@ SCRIPT = "git_receipt_data/hooks/agent_hook.py"
 _SESSION_END_SECONDS = {"claude": 10, "codex": 3}
 
 
-def _argv(adapter: Adapter) -> list[str]:
+def argv(name: str) -> list[str]:
+    """The command that runs the hook for this agent, without the event and its role."""
     script = package_files("git_receipt_data") / "hooks" / "agent_hook.py"
-    return [sys.executable, "-I", "-S", str(script), adapter.name]
+    return [sys.executable, "-I", "-S", str(script), name]
 
 
 def entry(adapter: Adapter, event: str) -> Json:
     """The item of the settings' list for this event."""
-    command = shlex.join([*_argv(adapter), event, adapter.events[event]])
+    command = shlex.join([*argv(adapter.name), event, adapter.events[event]])
     # Any output, or any status but 0, would reach the agent.
     hook: Json = {"type": "command", "command": f"{command} >/dev/null 2>&1 || true"}
     if event == "SessionEnd" and adapter.name in _SESSION_END_SECONDS:
@@ -32,6 +33,7 @@ def entry(adapter: Adapter, event: str) -> Json:
 
 
 def plugin(adapter: Adapter) -> bytes:
-    """The adapter's plugin, with the hook's arguments up to the agent's name in place of `__HOOK_ARGV__`."""
+    """The adapter's plugin, with the hook's command and each event's role filled in."""
     template = (package_files("git_receipt_data") / "hooks" / adapter.plugin).read_text(encoding="utf-8")
-    return template.replace("__HOOK_ARGV__", json.dumps(_argv(adapter))).encode()
+    template = template.replace("__HOOK_ROLES__", json.dumps(adapter.events))
+    return template.replace("__HOOK_ARGV__", json.dumps(argv(adapter.name))).encode()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from git_receipt.agents import commands, facts, known, logs
+from git_receipt.agents import commands, facts, known, logs, neutral
 from git_receipt.agents.facts import Adapter
 from git_receipt.agents.prices import public_name
 from git_receipt.agents.reader import Reader
@@ -39,7 +39,7 @@ class Spooled(NamedTuple):
     @property
     def role(self) -> facts.Role | None:
         """What the hook that wrote it is for."""
-        return known.ADAPTERS[self.hook_of].events.get(self.event)
+        return known.named(self.hook_of).events.get(self.event)
 
 
 def spooled(repo: Repo) -> list[Spooled]:
@@ -49,7 +49,7 @@ def spooled(repo: Repo) -> list[Spooled]:
     for path in sorted(folder.iterdir()) if folder.is_dir() else ():
         stamp, _, rest = path.name.partition(".")
         hook_of, _, event = rest.partition(".")
-        if hook_of in known.ADAPTERS and stamp.partition("-")[0].isdigit():
+        if hook_of in (*known.ADAPTERS, neutral.HOOK) and stamp.partition("-")[0].isdigit():
             found.append(Spooled(path, hook_of, event, int(stamp.partition("-")[0]) / 1e9))
             continue
         # The draft of a hook that was killed.
@@ -83,7 +83,7 @@ class Ingest:
         unread = session.tally.unread | {name: self._readers[name].adapter.name for name in self._over}
         if read_logs:
             for name, agent in (unread | {name: turn.agent for name, turn in self._turns.items()}).items():
-                reader = self._reader(known.ADAPTERS[agent], name)
+                reader = self._reader(known.named(agent), name)
                 reader.read_log(final=reader.state.ended)
         for name, reader in self._readers.items():
             reader.save(turn_over=read_logs and name not in self._turns)
@@ -138,6 +138,8 @@ class Ingest:
             if entry.path.name in reader.state.spooled or (
                 "timestamp" in payload and not reader.first_sight(raw)
             ):
+                return True
+            if envelope.identity and reader.state.has_received(envelope.identity):
                 return True
             self._payload(reader, entry, envelope, found)
         except logs.UNEXPECTED:

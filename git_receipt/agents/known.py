@@ -4,11 +4,11 @@ import os
 import shutil
 from pathlib import Path
 
-from git_receipt.agents import claude, codex, copilot, gemini
+from git_receipt.agents import claude, codex, copilot, gemini, neutral, opencode
 from git_receipt.agents.facts import Adapter, Envelope, Json
 
 ADAPTERS: dict[str, Adapter] = {
-    module.ADAPTER.name: module.ADAPTER for module in (claude, codex, gemini, copilot)
+    module.ADAPTER.name: module.ADAPTER for module in (claude, codex, gemini, copilot, opencode)
 }
 
 
@@ -23,8 +23,15 @@ def is_present(adapter: Adapter) -> bool:
     return bool(shutil.which(adapter.name)) or home(adapter).is_dir()
 
 
+def named(name: str) -> Adapter:
+    """The adapter for this name. Any name but ours is of an agent that sends neutral events."""
+    return ADAPTERS.get(name) or neutral.adapter(name)
+
+
 def sender(hook_of: str, payload: Json) -> Adapter:
     """Copilot also runs hooks that were set up for Claude, with its own payloads."""
+    if hook_of == neutral.HOOK:
+        return neutral.adapter(neutral.parse(payload).agent)
     return copilot.ADAPTER if hook_of == "claude" and "timestamp" in payload else ADAPTERS[hook_of]
 
 

@@ -75,6 +75,8 @@ class Reader:
             self._calls.asked(fact, at)
         elif isinstance(fact, facts.Usage):
             self._count(fact, at)
+        elif isinstance(fact, facts.Missing):
+            self.gaps[fact.reason] += 1
         elif isinstance(fact, facts.Subagent) and self.first_sight(repr(fact).encode(errors="replace")):
             self.tell(at, events.SubagentStart() if fact.started else events.SubagentStop())
 

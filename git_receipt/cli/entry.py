@@ -38,6 +38,11 @@ def main() -> None:
 
             hook.run(sys.argv[2], sys.argv[3:])
             return
+        if sys.argv[1:] in (["event"], ["event", "--quiet"]):
+            from git_receipt.cli import event_stdin
+
+            event_stdin.run(quiet="--quiet" in sys.argv)
+            return
         # Git scans the files while Python imports the rest. If it cannot start, the command will say why.
         if sys.argv[1:] in (["start"], ["stop"]):
             with suppress(ReceiptError):

@@ -25,6 +25,7 @@ SECTIONS = {
         "gate": "Run checks and record their results",
         "stop": "Run the required gates, sign, and end the session",
         "import": "Add an agent's own log to a session",
+        "event": "Record any agent's work from JSON events",
         "amend": "Sign for what in a commit no session saw",
         "attach": "Seal commits that lack a receipt, and write their notes",
     },

@@ -99,6 +99,7 @@ GapReason = Literal[
     "log-cut-off",
     "log-format",
     "log-line-too-long",
+    "no-usage",
 ]
 
 

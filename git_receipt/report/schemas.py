@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from git_receipt.agents import neutral_events
 from git_receipt.evidence import chain, events
 from git_receipt.evidence.baseline import Baseline
 from git_receipt.evidence.bundle import Bundle
@@ -21,12 +22,13 @@ from git_receipt.report.stats_rows import CommitRow
 from git_receipt.report.timeline import Replay
 from git_receipt.verifier.result import Report, Undecided
 
-TYPES: dict[str, type] = {
+TYPES: dict[str, object] = {
     "manifest": Statement,
     "bundle": Bundle,
     "patch": Patch,
     "baseline": Baseline,
     "event": chain.Event,
+    "agent-event": neutral_events.Event,
     "policy": Policy,
     "verify": Report,
     "status": Status,
