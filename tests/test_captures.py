@@ -29,7 +29,7 @@ SHELL = {
     "codex/sandbox-denied": "1 1 0 128",
     "gemini": "0 3 1 -!rule -!rule 0 0 0",
     "gemini/interactive": "0 0+person -!person",
-    # The last but one printed "Exit Code: 9" and succeeded, which this client's text cannot tell apart.
+    # The last but one printed "Exit Code: 9" and succeeded.
     "gemini/long-commands": "? 0 0 143 0 5",
     "gemini/resume": "0 0",
     "gemini/rewrite": "0 -!rule -!rule -!hook",

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from git_receipt.agents import commands, facts
 from git_receipt.agents.conversation import Call, Conversation
@@ -55,6 +56,12 @@ class Calls:
         # When each call of this batch was proposed, and when it was last reported.
         self._times: dict[str, tuple[str, str]] = {}
         self._details: dict[str, str] = {}
+        # Where in `_ready` each proposal is whose author was only guessed.
+        self._guessed: dict[str, int] = {}
+
+    def knows(self, call_id: str | None) -> bool:
+        """Whether a call with this id has been reported here."""
+        return call_id in self._by_id
 
     def _digest(self, tool: Tool) -> str:
         if tool.command is None:
@@ -106,17 +113,27 @@ class Calls:
             for other in self._by_digest.get(digest, ())
             if step not in other.reported and (fact.alias or not (fact.id and other.ids))
         )
-        call = self._by_id.get(fact.id or "") or next(alike, None)
+        call = self._by_id.get(fact.id or "")
+        if call is None:
+            call = min(alike, key=lambda other: other.by_subagent != bool(fact.by_subagent), default=None)
         if call is None:
             call = Call(os.urandom(4).hex(), tool.command is not None)
+            call.starts_subagent, call.by_subagent = tool.kind == "subagent", bool(fact.by_subagent)
+            if fact.by_subagent is None:
+                call.by_subagent = not call.starts_subagent and self._is_delegating()
+                self._guessed[call.name] = len(self._ready)
             self._conversation.calls.append(call)
             programs, risks = commands.summarise(tool.command or "")
             detail = self._detail(tool, digest)
-            event = events.ToolProposed(call.name, tool.kind, programs, risks, fact.by_subagent, detail)
+            event = events.ToolProposed(call.name, tool.kind, programs, risks, call.by_subagent, detail)
             self._ready.append(TimedEvent(at, event))
             self._prepare(call, tool, digest, cwd)
         elif tool.arguments is None and tool.command is None:
             digest = call.digests[0]
+        if fact.by_subagent is not None and call.name in self._guessed:
+            index = self._guessed.pop(call.name)
+            began, guess = self._ready[index]
+            self._ready[index] = TimedEvent(began, replace(guess, by_subagent=fact.by_subagent))
         self._note_report(call, step, at, fact.id, None if call.digests else digest)
         if digest in self._by_digest:
             self._by_digest[digest] = self._by_digest[digest][-10 * _LOOKBACK :]
@@ -124,6 +141,9 @@ class Calls:
 
     def _recent(self) -> Iterator[Call]:
         return islice(reversed(self._conversation.calls), _LOOKBACK)
+
+    def _is_delegating(self) -> bool:
+        return any(call.starts_subagent and not (call.outcome or call.denied) for call in self._recent())
 
     def _running(self, tool: Tool, channel: str) -> Call | None:
         """The call that a result with no id belongs to."""
@@ -143,6 +163,9 @@ class Calls:
         if call is None and tool:
             call = self.proposed(facts.Proposed(fact.id, tool), channel, at, cwd)
         if call is None:
+            return
+        if call.shell and not fact.surely_ran:
+            self._note_report(call, f"{channel} finished", at)
             return
         digest = self._digest(tool) if tool else None
         self._note_report(call, f"{channel} finished", at, digest=digest)
@@ -186,7 +209,7 @@ class Calls:
                 began, last = self._times.get(call.name, (now, now))
                 final = turn_over or "log finished" in call.reported
                 self._ready += _due(call, final, began, max(began, last))
-        ready, self._ready = self._ready, []
+        ready, self._ready, self._guessed = self._ready, [], {}
         return ready
 
 

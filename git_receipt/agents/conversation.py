@@ -9,7 +9,7 @@ from git_receipt.evidence import canonical, limits
 from git_receipt.evidence.events import Decider, Tokens
 from git_receipt.evidence.redact import redact
 from git_receipt.git.repo import Repo
-from git_receipt.store import files
+from git_receipt.record.session import worktree_dir
 
 # Enough for a log that lags its hooks, or that writes a message again.
 _REMEMBERED = 2_000
@@ -35,6 +35,8 @@ class Call(
     exit_code: int | None = None
     # The events to write once it is known to have run.
     if_run: list[tuple[str, msgspec.Raw]] = []
+    starts_subagent: bool = False
+    by_subagent: bool = False
 
     @property
     def denied(self) -> bool:
@@ -42,8 +44,22 @@ class Call(
         return self.decision is not None and not self.decision[0]
 
 
+class Subagent(msgspec.Struct, omit_defaults=True):
+    """A subagent, and whether its usage has been found."""
+
+    log: str | None = None
+    # Whether it began, and whether it has ended, in work that is recorded here.
+    began: bool = False
+    due: bool = False
+    # Whether any of its usage was read, and whether the main log can be taken to hold it all.
+    found: bool = False
+    inline: bool = True
+    # A total has covered its usage, or a gap has been noted for it.
+    settled: bool = False
+
+
 class Conversation(msgspec.Struct):
-    """The saved state of one conversation."""
+    """The saved state of one conversation, in one worktree."""
 
     agent: str
     salt: str
@@ -55,10 +71,26 @@ class Conversation(msgspec.Struct):
     log: str | None = None
     # Bytes read of each log.
     offsets: dict[str, int] = {}
-    memory: dict[str, str | None] = {}
+    # The adapter's memory of each log, and the time of the main log's newest fact.
+    memories: dict[str, dict[str, str | None]] = {}
+    logged_until: str = ""
+    subagents: dict[str, Subagent] = {}
     calls: list[Call] = []
+    # The newest requests, and who holds those that do not count here.
     requests: dict[str, Tokens] = {}
+    not_ours: dict[str, str] = {}
+    # By model: the conversation's own tokens, wherever they count, and the tier of the newest request.
     totals: dict[str, Tokens] = {}
+    tiers: dict[str, str | None] = {}
+    # In a fork: its parent's totals as of the request `carried_to`, and the requests copied from after that.
+    carried: dict[str, Tokens] = {}
+    carried_to: str = ""
+    copied: dict[str, Tokens] = {}
+    # The ledger's key for the main agent's newest request, and how many saves have claimed anything.
+    last_request: str = ""
+    round: int = 0
+    # For an agent with no log: a turn has begun, and no usage has come since.
+    awaits_usage: bool = False
     seen: list[str] = []
     # The spool files in the last save, in case a crash left them there.
     spooled: list[str] = []
@@ -78,7 +110,7 @@ class Conversation(msgspec.Struct):
 
 def path(repo: Repo, session: str) -> Path:
     """Where the state of the conversation with this id is saved."""
-    return files.state_dir(repo) / "conversations" / canonical.digest(session.encode(errors="replace"))[:32]
+    return worktree_dir(repo) / "conversations" / canonical.digest(session.encode(errors="replace"))[:32]
 
 
 def trimmed(conversation: Conversation) -> Conversation:
@@ -94,8 +126,18 @@ def trimmed(conversation: Conversation) -> Conversation:
     calls = conversation.calls
     kept = [call for call in calls[:-50] if not settled(call)][-_REMEMBERED:] + calls[-50:]
     # An adapter can be holding a command that has yet to finish.
-    memory = {key: text and redact(text) for key, text in list(conversation.memory.items())[-50:]}
+    memories = {
+        log: {key: text and redact(text) for key, text in list(memory.items())[-50:]}
+        for log, memory in conversation.memories.items()
+        if memory
+    }
     requests = dict(list(conversation.requests.items())[-_REMEMBERED // 10 :])
+    not_ours = {key: holder for key, holder in conversation.not_ours.items() if key in requests}
     return msgspec.structs.replace(
-        conversation, memory=memory, calls=kept, requests=requests, seen=conversation.seen[-100:]
+        conversation,
+        memories=memories,
+        not_ours=not_ours,
+        calls=kept,
+        requests=requests,
+        seen=conversation.seen[-100:],
     )

@@ -42,6 +42,10 @@ def envelope(payload: Json) -> facts.Envelope:
 def from_hook(event: str, payload: Json) -> Iterator[Fact]:
     """The facts in one hook's payload."""
     event = event.lower()
+    subagent = payload.get("agentId") or payload.get("agent_id")
+    # A subagent has prompts and stops of its own, within its parent's turn.
+    if envelope(payload).subagent and "tooluse" not in event and not event.startswith("subagent"):
+        return
     if "tooluse" in event:
         tool = _tool(
             payload.get("toolName") or payload["tool_name"],
@@ -49,9 +53,11 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
         )
         result = payload.get("toolResult") or payload.get("tool_result") or {}
         text = str(result.get("textResultForLlm") or result.get("text_result_for_llm"))[-300:]
+        # Only after a command does the client end the text with words of its own.
+        text = text if tool.kind == "shell" else ""
         code = facts.number(re.search(r"completed with exit code (\d{1,3})>\Z", text))
         if event == "pretooluse":
-            yield facts.Proposed(None, tool)
+            yield facts.Proposed(None, tool, bool(subagent))
         elif _BACKGROUND.search(text):
             yield Finished(None, tool, "background", code)
         else:
@@ -61,7 +67,7 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
     elif event in ("agentstop", "stop"):
         yield facts.TurnEnd()
     elif event in ("subagentstart", "subagentstop"):
-        yield facts.Subagent(str(payload.get("agentName")), event == "subagentstart")
+        yield facts.Subagent(str(subagent or payload.get("agentName")), event == "subagentstart")
     elif event == "sessionstart":
         yield facts.Began(payload.get("source") in ("new", "startup"))
     elif event == "sessionend":
@@ -80,17 +86,39 @@ def _complete(data: Json, memory: dict[str, Any]) -> Iterator[Fact]:
         yield Finished(call, None, "background")
     else:
         code = data.get("shellExecution", {}).get("exitCode")
-        yield Finished(call, None, "ok" if data["success"] and not code else "error", code)
+        yield Finished(
+            call,
+            None,
+            "ok" if data["success"] and not code else "error",
+            code,
+            data["success"] or code is not None,
+        )
+
+
+def _tokens(usage: Json) -> Tokens:
+    cache = usage.get("cacheReadTokens", 0), usage.get("cacheWriteTokens", 0)
+    return Tokens(usage["inputTokens"], usage["outputTokens"], *cache)
+
+
+def _usage(record: Json) -> Iterator[Fact]:
+    kind, data, subagent = record["type"], record["data"], record.get("agentId")
+    if kind == "session.usage_record":
+        yield facts.Usage(record["id"], data["usage"]["model"], _tokens(data["usage"]), subagent=subagent)
+    elif kind == "session.shutdown" and "modelMetrics" in data:
+        yield facts.Totals({model: _tokens(total["usage"]) for model, total in data["modelMetrics"].items()})
+    elif kind == "subagent.completed" and subagent:
+        yield facts.Delegated(subagent, True, call=data.get("toolCallId"))
+    elif kind in ("session.start", "session.resume", "session.model_change") and not subagent:
+        model = data.get("selectedModel") or data.get("newModel")
+        if model and model != "auto":
+            yield facts.Model(model)
 
 
 def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
     """The facts in one record of the log."""
     kind, data = record["type"], record["data"]
-    if kind == "session.usage_record":
-        usage = data["usage"]
-        cache = usage.get("cacheReadTokens", 0), usage.get("cacheWriteTokens", 0)
-        tokens = Tokens(usage["inputTokens"], usage["outputTokens"], *cache)
-        yield facts.Usage(record["id"], usage["model"], tokens)
+    if kind.startswith(("session.", "subagent.")):
+        yield from _usage(record)
     # The client itself fetches a background command's output, with a call that no model made.
     elif kind == "tool.execution_start" and "model" in data:
         yield facts.Proposed(

@@ -1,11 +1,16 @@
 """What an adapter makes of a payload or a log record. Nothing here is stored as it is."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+import msgspec
+
 from git_receipt.evidence.events import Decider, GapReason, Source, Tokens, ToolKind
+from git_receipt.evidence.limits import LOG_LINE_BYTES
 
 Json = dict[str, Any]
 # What the hook script does after spooling: `start` and `end` take a snapshot, and `call` does if no turn is open.
@@ -28,7 +33,8 @@ class Proposed(NamedTuple):
 
     id: str | None
     tool: Tool
-    by_subagent: bool = False
+    # None if the report does not tell.
+    by_subagent: bool | None = False
     # The id is not the one that other reports of this call use.
     alias: bool = False
 
@@ -56,6 +62,8 @@ class Finished(NamedTuple):
     tool: Tool | None
     outcome: Outcome
     exit_code: int | None = None
+    # False if a command that was refused would be reported in the same way.
+    surely_ran: bool = True
 
 
 class Usage(NamedTuple):
@@ -67,6 +75,22 @@ class Usage(NamedTuple):
     tokens: Tokens
     # A speed or service tier other than the standard one, such as "fast" or "priority".
     tier: str | None = None
+    # The subagent that made it.
+    subagent: str | None = None
+    # It stands in for the subagent's own log, and does not count if that is found.
+    stand_in: bool = False
+
+
+class Totals(NamedTuple):
+    """The client's own count of the whole conversation so far, subagents included, for each model."""
+
+    models: dict[str, Tokens]
+
+
+class Model(NamedTuple):
+    """The main agent uses this model from now on."""
+
+    name: str
 
 
 class TurnStart(NamedTuple):
@@ -88,6 +112,18 @@ class Subagent(NamedTuple):
     started: bool
 
 
+class Delegated(NamedTuple):
+    """A subagent is known to run, or with `done` to have run, so its usage must be found."""
+
+    id: str
+    done: bool
+    log: str | None = None
+    # The tool call that started it.
+    call: str | None = None
+    # False if the main log is known to hold only a part of its usage.
+    inline: bool = True
+
+
 class Began(NamedTuple):
     """A conversation began. It is not `fresh` if it was resumed."""
 
@@ -104,9 +140,18 @@ class Missing(NamedTuple):
     reason: GapReason
 
 
-Fact = (
-    Proposed | Asked | Decided | Finished | Usage | TurnStart | TurnEnd | Subagent | Began | Ended | Missing
-)
+_CallFact = Proposed | Asked | Decided | Finished
+_UsageFact = Usage | Totals | Missing | Model | Delegated
+Fact = _CallFact | _UsageFact | TurnStart | TurnEnd | Subagent | Began | Ended
+
+
+def of_subagent(fact: Fact, subagent: str) -> Fact:
+    """The same fact, as one about this subagent's work."""
+    if isinstance(fact, Proposed):
+        return fact._replace(by_subagent=True)
+    if isinstance(fact, Usage):
+        return fact._replace(subagent=subagent)
+    return fact
 
 
 class Envelope(NamedTuple):
@@ -134,6 +179,8 @@ class Header(NamedTuple):
     session: str
     # Whether the agent was working in a given worktree.
     within: Callable[[Path], bool]
+    # A subagent's log is read with its conversation's.
+    of_subagent: bool = False
 
 
 class Adapter(NamedTuple):
@@ -147,12 +194,12 @@ class Adapter(NamedTuple):
     events: dict[str, Role]
     trust_step: str
     from_hook: Callable[[str, Json], Iterable[Fact]]
-    # The second argument is the adapter's own memory of earlier records.
+    # The second argument is the adapter's own memory of earlier records in the same file.
     from_log: Callable[[Json, dict[str, Any]], Iterable[Fact]]
     header: Callable[[Json], Header | None]
     log_pattern: str
-    # A log's companions, to be read before it.
-    sublogs: Callable[[Path], Iterator[Path]] = lambda _: iter(())
+    # Subagents' logs by their ids, given the main log, the conversation and the ids whose logs are still sought.
+    sublogs: Callable[[Path, str, set[str]], dict[str, Path]] = lambda _log, _name, _sought: {}
     envelope: Callable[[Json], Envelope] = envelope
     # The agent's folder inside the one that `home_variable` names, if that is not the agent's own.
     folder_in_variable: str = ""
@@ -174,6 +221,13 @@ def tool(kinds: dict[str, ToolKind], name: str, arguments: object, path_key: str
     path = fields.get(path_key) or fields.get("notebook_path")
     command = str(fields["command"]) if kind == "shell" else None
     return Tool(name, kind, arguments, command, (str(path),) if path and kind in ("read", "write") else ())
+
+
+def first_record(log: Path) -> Json:
+    """The first line of a log, or an empty record if it cannot be read."""
+    with suppress(OSError, ValueError, RecursionError), log.open("rb") as file:
+        return msgspec.json.decode(file.readline(LOG_LINE_BYTES).removeprefix(BOM_UTF8), type=dict)
+    return {}
 
 
 def number(found: re.Match[str] | None) -> int | None:

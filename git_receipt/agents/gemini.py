@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from git_receipt.agents import facts
@@ -15,6 +16,7 @@ _KINDS: dict[str, ToolKind] = {
     **dict.fromkeys(("write_file", "replace"), "write"),
     **dict.fromkeys(("glob", "grep_search", "list_directory"), "search"),
     **dict.fromkeys(("web_fetch", "google_web_search"), "web"),
+    **dict.fromkeys(("invoke_agent", "delegate_to_agent"), "subagent"),
 }
 # Only at the very end: the output before it can say anything.
 _ENDING = re.compile(
@@ -23,12 +25,27 @@ _ENDING = re.compile(
 )
 
 
-def _finished(call: str | None, tool: Tool, text: object, failed: bool) -> Finished:
+def _shown(display: object) -> str:
+    """A command's output as the user saw it, from text or a grid of terminal cells, without whitespace."""
+    if isinstance(display, list):
+        display = "".join(cell["text"] for row in display for cell in row)
+    return "".join(display.split()) if isinstance(display, str) else ""
+
+
+def _exit_code(ending: re.Match[str], display: object) -> int | None:
+    """The model's text has the exit code right after the output. The user's has the output alone."""
+    if not ending[1]:
+        return None if ending[2] else 0
+    shown = _shown(display)
+    return None if not shown or f"ExitCode:{ending[1]}" in shown[-400:] else int(ending[1])
+
+
+def _finished(call: str | None, tool: Tool, text: object, display: object, failed: bool) -> Finished:
     text = text if isinstance(text, str) and tool.kind == "shell" else ""
     if re.match(r"(?:<untrusted_context>\n)?Command moved to background", text):
         return Finished(call, tool, "background")
     ending = _ENDING.search(text[-400:])
-    code = None if not ending or (ending[2] and not ending[1]) else int(ending[1] or 0)
+    code = _exit_code(ending, display) if ending else None
     return Finished(call, tool, "error" if failed or code else "ok", code)
 
 
@@ -37,10 +54,12 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
     if event in ("BeforeTool", "AfterTool"):
         tool = facts.tool(_KINDS, payload["tool_name"], payload["tool_input"])
         if event == "BeforeTool":
-            yield facts.Proposed(None, tool)
+            yield facts.Proposed(None, tool, by_subagent=None)
         else:
             response = payload.get("tool_response", {})
-            yield _finished(None, tool, response.get("llmContent"), "error" in response)
+            yield _finished(
+                None, tool, response.get("llmContent"), response.get("returnDisplay"), "error" in response
+            )
     elif event == "Notification" and payload.get("notification_type") == "ToolPermission":
         # It fires only when a dialog is shown.
         yield facts.Asked(payload["details"].get("command"), "person")
@@ -65,7 +84,12 @@ def _call(call: Json) -> Iterator[Fact]:
         # With nobody to ask, the policy's answer is the same as a rule's.
         yield facts.Decided(call["id"], False, "rule" if "denied by policy" in error else "hook")
     else:
-        yield _finished(call["id"], tool, response.get("output"), call["status"] != "success")
+        failed = call["status"] != "success"
+        result = _finished(call["id"], tool, response.get("output"), call.get("resultDisplay"), failed)
+        # A call that was invalid, or was cancelled while it waited, fails in the same way.
+        yield result._replace(surely_ran=not failed or result.exit_code is not None)
+        if call.get("agentId") or (tool.kind == "subagent" and not failed):
+            yield facts.Delegated(call.get("agentId") or call["id"], True, call=call["id"])
 
 
 def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
@@ -91,8 +115,22 @@ def header(record: Json) -> facts.Header | None:
     if "projectHash" not in record:
         return None
     return facts.Header(
-        record["sessionId"], lambda worktree: digest(bytes(worktree)) == record["projectHash"]
+        record["sessionId"],
+        lambda worktree: digest(bytes(worktree)) == record["projectHash"],
+        record.get("kind") == "subagent",
     )
+
+
+def sublogs(log: Path, conversation: str, sought: set[str]) -> dict[str, Path]:
+    """A subagent's log is in a folder named for the id of its parent, which can be another subagent."""
+    found: dict[str, Path] = {}
+    parents = [conversation] if re.fullmatch(r"[\w-]+", conversation) else []
+    while parents:
+        for path in (log.parent / parents.pop()).rglob("*.jsonl"):
+            if path.stem not in found:
+                found[path.stem] = path
+                parents.append(path.stem)
+    return found
 
 
 ADAPTER = facts.Adapter(
@@ -112,5 +150,6 @@ ADAPTER = facts.Adapter(
     from_hook=from_hook,
     from_log=from_log,
     header=header,
+    sublogs=sublogs,
     log_pattern="tmp/*/chats/session-*.jsonl",
 )

@@ -74,9 +74,11 @@ def identify(path: Path, *adapters: Adapter) -> Log | None:
 def find(worktree: Path, since: float) -> Iterator[Log]:
     """Logs that were written to since then, by an agent working in this worktree."""
     for adapter in known.ADAPTERS.values():
+        if not adapter.log_pattern:
+            continue
         for path in known.home(adapter).glob(adapter.log_pattern):
             with suppress(OSError, *UNEXPECTED):
                 # File times can lag the clock a little.
                 log = identify(path, adapter) if path.stat().st_mtime >= since - 1 else None
-                if log and log.header.within(worktree):
+                if log and not log.header.of_subagent and log.header.within(worktree):
                     yield log

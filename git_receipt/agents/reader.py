@@ -2,23 +2,39 @@
 
 import os
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from git_receipt.agents import conversation, facts, logs
+from git_receipt.agents import claims, conversation, facts, logs, subagents
+from git_receipt.agents.books import Books, Entry
 from git_receipt.agents.calls import Calls, TimedEvent
+from git_receipt.agents.claims import Claims
 from git_receipt.agents.conversation import Conversation
-from git_receipt.agents.facts import Adapter, Fact, Json
-from git_receipt.agents.prices import priced, public_name
+from git_receipt.agents.facts import Adapter, Fact
+from git_receipt.agents.itinerary import Itinerary
+from git_receipt.agents.prices import public_name
+from git_receipt.agents.tail import Tail
 from git_receipt.errors import BadEvidence
 from git_receipt.evidence import canonical, events
-from git_receipt.evidence.events import GapReason, Tokens
+from git_receipt.evidence.events import GapReason
 from git_receipt.record.names import Names
 from git_receipt.record.session import Session
 from git_receipt.store import files
 from git_receipt.store.withheld import Batch
+
+
+def _check(fact: Fact) -> None:
+    """Raises TypeError or ValueError if a field that is saved or counted has the wrong type."""
+    for field in ("id", "model", "name", "tier", "subagent", "log", "call"):
+        if not isinstance(getattr(fact, field, None), str | None):
+            raise TypeError(f"the {field} is not text")
+    if isinstance(fact, facts.Usage):
+        public_name(fact.model)
+        fact.tokens.checked()
+    elif isinstance(fact, facts.Totals):
+        for tokens in fact.models.values():
+            tokens.checked()
 
 
 class Reader:
@@ -34,24 +50,42 @@ class Reader:
         self._names = Names(session, self._withheld)
         self._calls = Calls(self.state, self._withheld, self._names)
         self._events: list[TimedEvent] = []
-        self._usage: dict[str, tuple[str, str, Tokens]] = {}
-        # How far into the log the first line that could not be read ends.
-        self.first_fault: int | None = None
+        self.gaps = Counter[GapReason]()
+        self._claims = Claims(name, session.repo.git_dir, self.state.round)
+        self._books = Books(self.state, name, self._claims, self.gaps)
+        self._tail = Tail(self.state, adapter, name, self.gaps)
+        # The usage that hooks have reported.
+        self._reported: list[Entry] = []
+        self._has_read = False
+        # Someone has asked for the log here, so all that is unclaimed counts, wherever the turns went.
+        self.is_import = False
         self._until = "9999"
         # The spool files of this ingest.
         self.spooled: list[str] = []
-        self.gaps = Counter[GapReason]()
         # After `save`: the sequence number of the last turn that began in this pass.
         self.turn_start: int | None = None
 
     @property
     def has_news(self) -> bool:
         """True if this pass has read token usage that is not saved yet."""
-        return bool(self._usage)
+        return self._books.has_news
+
+    @property
+    def first_fault(self) -> int | None:
+        """How far into the log the first line that could not be read ends."""
+        return self._tail.first_fault
+
+    @property
+    def counted_elsewhere(self) -> int:
+        """How many requests of this pass another worktree or conversation has counted."""
+        return self._books.elsewhere
 
     def tell(self, at: str, payload: events.Payload) -> None:
         """Queues an event for the session's journal."""
         self._events.append(TimedEvent(at, payload))
+        if isinstance(payload, events.TurnStart) and not self.adapter.log_pattern:
+            self._close_turn()
+            self.state.awaits_usage = True
 
     def text(self, text: object) -> str | None:
         """Prompts and the model's words are not kept, even here."""
@@ -62,10 +96,12 @@ class Reader:
         )
 
     def take(self, fact: Fact, channel: str, at: str, cwd: str) -> None:
-        """Queues the events that one fact of the adapter's gives."""
-        if not isinstance(getattr(fact, "id", None), str | None):
-            raise TypeError("an id is not text")
-        if isinstance(fact, facts.Proposed):
+        """Queues the events that one fact of a hook's gives."""
+        _check(fact)
+        if isinstance(fact, facts.Usage | facts.Totals):
+            self.state.awaits_usage = False
+            self._reported.append(Entry(fact, at, self.name))
+        elif isinstance(fact, facts.Proposed):
             self._calls.proposed(fact, channel, at, cwd)
         elif isinstance(fact, facts.Finished):
             self._calls.finished(fact, channel, at, cwd)
@@ -73,10 +109,12 @@ class Reader:
             self._calls.decided(fact, channel, at)
         elif isinstance(fact, facts.Asked):
             self._calls.asked(fact, at)
-        elif isinstance(fact, facts.Usage):
-            self._count(fact, at)
         elif isinstance(fact, facts.Missing):
             self.gaps[fact.reason] += 1
+        elif isinstance(fact, facts.Model):
+            self.state.model = public_name(fact.name)
+        elif isinstance(fact, facts.Delegated):
+            subagents.expect(self.state, fact)
         elif isinstance(fact, facts.Subagent) and self.first_sight(repr(fact).encode(errors="replace")):
             self.tell(at, events.SubagentStart() if fact.started else events.SubagentStop())
 
@@ -88,74 +126,75 @@ class Reader:
             self.state.seen.append(digest)
         return is_new
 
-    def _count(self, fact: facts.Usage, at: str) -> None:
-        state, model = self.state, public_name(fact.model)
-        if fact.id is None and state.since:
-            return
-        # A request can be logged again with fuller counts, and a total covers the requests before it.
-        more = fact.tokens.checked().beyond(
-            state.requests.get(fact.id, Tokens()) if fact.id else state.totals.get(model, Tokens())
-        )
-        if more != Tokens():
-            key = str(fact.id or len(self._usage))
-            if fact.id:
-                state.requests[key] = state.requests.get(key, Tokens()).plus(more)
-                state.model = model
-            state.totals[model] = state.totals.get(model, Tokens()).plus(more)
-            self._usage[key] = (at, model, self._usage[key][2].plus(more) if key in self._usage else more)
-
     def read_log(self, final: bool) -> None:
         """`final` means that the agent has stopped writing, so an unfinished line is a cut."""
-        log = Path(self.state.log or "")
-        try:
-            main = self.state.model
-            for path in sorted(self.adapter.sublogs(log)) if log.name else ():
-                self._read(path, final)
-            self.state.model = main
-            self._read(log, final)
-        except (OSError, ValueError):
-            self.gaps["log-missing"] += 1
+        state = self.state
+        if not self.adapter.log_pattern:
             return
-        if not self.state.totals and (self.state.calls or final) and not self.state.since:
+        itinerary = Itinerary(self.name, self.session.repo.worktree)
+        if self.is_import:
+            itinerary.trips.clear()
+        log = Path(state.log or "")
+        in_main_log = self._read(log, final, None, itinerary)
+        if in_main_log is None:
+            return
+        in_sublogs: list[Entry] = []
+        for subagent, path in subagents.logs(state, self.adapter, log, self.name):
+            in_sublogs += self._read(path, final, subagent, itinerary) or []
+        entries = subagents.merged(state, in_main_log, in_sublogs)
+        self._books.enter(entries, lambda at: state.since <= at < self._until and itinerary.pays(at))
+        self._has_read = True
+        if not state.requests and not state.totals and (state.calls or final) and not state.since:
             self.gaps["log-format"] += 1
 
     def read_skipped(self) -> None:
         """The start of a log, which was passed over as earlier work until someone asked for it."""
         state = self.state
-        self._until, state.since, state.offsets = state.since, "", {}
+        self._until, state.since, state.offsets, state.memories = state.since, "", {}, {}
+        state.requests, state.not_ours, state.totals, state.carried, state.copied = {}, {}, {}, {}, {}
         self.read_log(final=True)
 
-    def _read(self, path: Path, final: bool) -> None:
-        key, at = canonical.digest(os.fsencode(path.name + self.name))[:16], canonical.timestamp()
-        if not path.is_file():
-            raise FileNotFoundError(path)
-        with path.open("rb") as file:
-            offset = self.state.offsets.get(key, 0)
-            if offset > os.fstat(file.fileno()).st_size:
-                self.gaps["log-cut-off"] += 1
-                return
-            file.seek(offset)
-            for record in logs.records(file):
-                if isinstance(record, dict):
-                    at = self._record(record, at)
-                elif final or record != "log-cut-off":
-                    self.gaps[record] += 1
-                if self.gaps and self.first_fault is None:
-                    self.first_fault = file.tell() + (record == "log-cut-off")
-            self.state.offsets[key] = file.tell()
-
-    def _record(self, record: Json, at: str) -> str:
+    def _read(self, path: Path, final: bool, subagent: str | None, trips: Itinerary) -> list[Entry] | None:
+        """Takes in what is new in one log, but for its usage, which it returns. None if it cannot be read."""
+        entries = []
         try:
-            memory = dict(self.state.memory)
-            found = list(self.adapter.from_log(record, memory))
-            self.state.memory = msgspec.convert(memory, dict[str, str | None])
-            with suppress(*logs.UNEXPECTED):
-                at = canonical.time_of(record["timestamp"]) if found else at
-            for fact in found if self.state.since <= at < self._until else ():
-                self.take(fact, "log", at, str(record.get("cwd", "")))
-        except logs.UNEXPECTED:
-            self.gaps["log-format"] += 1
-        return at
+            for logged in self._tail.read(path, final, subagent):
+                fact, stamp = logged.fact, logged.at if logged.dated else self.name
+                try:
+                    _check(fact)
+                    if isinstance(fact, facts.Usage | facts.Totals):
+                        entries.append(Entry(fact, logged.at, stamp))
+                    elif self._belongs_here(fact, logged.at, stamp, trips):
+                        self.take(fact, "log", logged.at, logged.cwd)
+                    elif isinstance(fact, facts.Delegated):
+                        subagents.note(self.state, fact.id)
+                except logs.UNEXPECTED:
+                    self.gaps["log-format"] += 1
+        except (OSError, ValueError):
+            self.gaps["log-missing"] += 1
+            return None
+        return entries
+
+    def _belongs_here(self, fact: Fact, at: str, stamp: str, itinerary: Itinerary) -> bool:
+        """Whether a fact in the log is this worktree's to record. A call that is, it claims."""
+        is_in_time = self.state.since <= at < self._until
+        if isinstance(fact, facts.Proposed):
+            key = claims.key("call", fact.id or "", stamp, fact.tool.command)
+            is_ours = self._calls.knows(fact.id) or (
+                is_in_time and itinerary.has_call(fact.tool, at) and self._claims.holder(key) == "nobody"
+            )
+            if is_ours:
+                self._claims.claim(key)
+            return is_ours
+        if isinstance(fact, facts.Finished | facts.Decided):
+            return self._calls.knows(fact.id)
+        if isinstance(fact, facts.Delegated) and fact.call:
+            return self._calls.knows(fact.call)
+        return is_in_time or isinstance(fact, facts.Model)
+
+    def _close_turn(self) -> None:
+        self.gaps["no-usage"] += self.state.awaits_usage
+        self.state.awaits_usage = False
 
     def _fits(self, payload: events.Payload) -> bool:
         """One event that a verifier would refuse would cost the session every receipt."""
@@ -168,7 +207,13 @@ class Reader:
 
     def save(self, turn_over: bool) -> int:
         """Returns how many events it added."""
-        usage = [TimedEvent(at, priced(model, tokens, at)) for at, model, tokens in self._usage.values()]
+        self._books.enter(self._reported, pays=lambda _: True)
+        if turn_over:
+            self._close_turn()
+        if turn_over and self._has_read:
+            self.gaps["log-missing"] += subagents.give_up(self.state)
+        self.state.round += self._claims.has_claimed
+        usage = self._books.events()
         ready = sorted(
             [*self._events, *usage, *self._calls.take_events(turn_over, canonical.timestamp())],
             key=lambda item: item[0],

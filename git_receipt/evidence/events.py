@@ -99,6 +99,8 @@ GapReason = Literal[
     "log-cut-off",
     "log-format",
     "log-line-too-long",
+    "log-unbalanced",
+    "no-usage",
     "no-usage",
 ]
 
