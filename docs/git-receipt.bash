@@ -7,8 +7,8 @@ _git_receipt() {
 	else
 		case ${COMP_WORDS[at + 1]} in
 		init) choices="--no-hooks --trailer --signer key ssh sigstore" ;;
-		install) choices="claude codex gemini copilot opencode" ;;
-		uninstall) choices="claude codex gemini copilot opencode" ;;
+		install) choices="claude codex gemini copilot opencode cursor vscode" ;;
+		uninstall) choices="claude codex gemini copilot opencode cursor vscode" ;;
 		doctor) choices="--json" ;;
 		completion) choices="bash zsh fish" ;;
 		start) choices="--watch" ;;

@@ -312,7 +312,7 @@ def test_install_merges_repeats_and_is_undone(world, agent):
     assert settings.read_bytes() == once
     other.sh("git receipt uninstall")
     assert settings.read_bytes() == before
-    settings.write_text("{\n// a comment\n}")
+    settings.write_text("{\nnot JSON\n}")
     assert "line 2" in ana.says(f"git receipt install {agent}", 2)
 
 

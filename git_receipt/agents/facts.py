@@ -195,9 +195,9 @@ class Adapter(NamedTuple):
     trust_step: str
     from_hook: Callable[[str, Json], Iterable[Fact]]
     # The second argument is the adapter's own memory of earlier records in the same file.
-    from_log: Callable[[Json, dict[str, Any]], Iterable[Fact]]
-    header: Callable[[Json], Header | None]
-    log_pattern: str
+    from_log: Callable[[Json, dict[str, Any]], Iterable[Fact]] = lambda _record, _memory: ()
+    header: Callable[[Json], Header | None] = lambda _: None
+    log_pattern: str = ""
     # Subagents' logs by their ids, given the main log, the conversation and the ids whose logs are still sought.
     sublogs: Callable[[Path, str, set[str]], dict[str, Path]] = lambda _log, _name, _sought: {}
     envelope: Callable[[Json], Envelope] = envelope

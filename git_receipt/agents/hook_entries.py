@@ -24,6 +24,11 @@ def entry(adapter: Adapter, event: str) -> Json:
     command = shlex.join([*argv(adapter.name), event, adapter.events[event]])
     # Any output, or any status but 0, would reach the agent.
     hook: Json = {"type": "command", "command": f"{command} >/dev/null 2>&1 || true"}
+    # Cursor can block an action on no output. An empty object neither blocks it nor approves it.
+    if adapter.name == "cursor":
+        hook["command"] += "; echo '{}'"
+    elif adapter.name == "claude" and adapter.events[event] in ("start", "call"):
+        hook["command"] += """; [ -z "$CURSOR_VERSION" ] || echo '{}'"""
     if event == "SessionEnd" and adapter.name in _SESSION_END_SECONDS:
         hook["timeout"] = _SESSION_END_SECONDS[adapter.name]
     if adapter.name == "gemini":

@@ -3,9 +3,12 @@
 import click
 
 from git_receipt.agents import known, settings
+from git_receipt.agents.facts import Adapter
 from git_receipt.cli.approving import show_and_approve
 from git_receipt.cli.init import require_identity, set_up
 from git_receipt.cli.output import say
+from git_receipt.cli.problems import complain
+from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
 from git_receipt.record import always_on, enrolment
 from git_receipt.record.git_hooks import on_clone
@@ -17,25 +20,41 @@ from git_receipt.workflows import session
 def command(agents: tuple[str, ...]) -> None:
     """Switch recording on: every commit that you make in this repository gets a receipt, with or without an agent.
 
-    It also hooks the agents named (claude, codex, gemini, copilot), or else those found on this machine.
-    Your other clones of the repository follow by themselves. It is safe to repeat.
+    It also hooks the agents named (claude, codex, gemini, copilot, cursor, vscode, opencode), or else those
+    found on this machine. Your other clones of the repository follow by themselves. It is safe to repeat.
     """
     repo = Repo.discover()
-    names = agents or [name for name, adapter in known.ADAPTERS.items() if known.is_present(adapter)]
+    adapters = known.to_hook(agents or known.present())
     require_identity(repo)
     if not always_on.is_on(repo) and (chosen := enrolment.load(repo)):
         enrolment.adopt_settings(repo, chosen)
     # First, so that the edit to the policy is recorded work.
     session.switch_on(repo)
     set_up(repo, edit_landed_policy=False)
-    enrolment.enrol(repo, names)
+    enrolment.enrol(repo, [adapter.name for adapter in adapters])
     on_clone.install(repo)
-    for name in names:
-        say(
-            f"{name}: the hook is in {settings.install(repo, known.ADAPTERS[name])}, and records in this repository."
-        )
-        say(f"  {known.ADAPTERS[name].trust_step}")
+    failed = [adapter.name for adapter in adapters if not _hook(repo, adapter)]
     show_and_approve(repo)
+    if failed:
+        raise ReceiptError(
+            f"recording is on, but these agents are not hooked: {', '.join(failed)}",
+            f"Mend their settings, then run `git receipt install {' '.join(failed)}`.",
+        )
     say(
         "Recording is on: work as usual, and each commit gets a receipt. `git receipt doctor` checks the set-up."
     )
+
+
+def _hook(repo: Repo, adapter: Adapter) -> bool:
+    """Hooks one agent and says how it went. False if its settings could not be edited."""
+    try:
+        file = settings.install(repo, adapter)
+    except ReceiptError as error:
+        complain(error)
+        return False
+    say(f"{adapter.name}: the hook is in {file}, and records in this repository.")
+    say(f"  {adapter.trust_step}")
+    for other in known.sharing(adapter):
+        say(f"{other.name}: it runs the same hook.")
+        say(f"  {other.trust_step}")
+    return True

@@ -6,7 +6,9 @@ from contextlib import suppress
 import click
 
 from git_receipt.agents import known, settings
+from git_receipt.agents.facts import Adapter
 from git_receipt.cli.output import say
+from git_receipt.cli.problems import complain
 from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
 from git_receipt.record import enrolment
@@ -26,17 +28,37 @@ def command(agents: tuple[str, ...]) -> None:
     if not agents:
         session.switch_off(repo)
         enrolment.end(repo)
-    enrolment.drop_agents(repo, agents)
-    for name in agents or known.ADAPTERS:
-        if settings.uninstall(repo, known.ADAPTERS[name]):
-            say(f"{name} is no longer recorded here.")
+    adapters = list(known.ADAPTERS.values())
+    if agents:
+        adapters = known.to_hook(agents)
+        enrolment.drop_agents(repo, [adapter.name for adapter in adapters])
+    failed = [adapter.name for adapter in adapters if not _unhook(repo, adapter)]
     if not agents:
         setup.uninstall(repo)
         shutil.rmtree(worktree_dir(repo) / "spool", ignore_errors=True)
         if not enrolment.every():
             on_clone.uninstall(repo)
-        say("The hooks are out, and new clones will not record. Receipts, the policy and your key stay.")
+        done = "Recording is off" if failed else "The hooks are out"
+        say(f"{done}, and new clones will not record. Receipts, the policy and your key stay.")
         _name_other_clones(repo)
+    if failed:
+        raise ReceiptError(
+            f"the hook records nothing here, but is still in the settings of {', '.join(failed)}",
+            f"Mend them, then run `git receipt uninstall {' '.join(failed)}`.",
+        )
+
+
+def _unhook(repo: Repo, adapter: Adapter) -> bool:
+    """Stops recording one agent and says so. False if its settings could not be edited."""
+    try:
+        was_recorded = settings.uninstall(repo, adapter)
+    except ReceiptError as error:
+        complain(error)
+        return False
+    if was_recorded:
+        for stopped in (adapter, *known.sharing(adapter)):
+            say(f"{stopped.name} is no longer recorded here.")
+    return True
 
 
 def _name_other_clones(repo: Repo) -> None:
