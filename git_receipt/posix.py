@@ -4,6 +4,7 @@ import fcntl
 import os
 import signal
 import subprocess
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, BinaryIO, TextIO
@@ -26,9 +27,12 @@ def end_group(process: subprocess.Popen[bytes], force: bool) -> None:
         os.killpg(process.pid, signal.SIGKILL if force else signal.SIGTERM)
 
 
-def fork_detached() -> bool:
-    """Returns twice: False in this process, and True in a detached copy of it."""
-    if os.fork():
+def fork_detached(wait: float = 0) -> bool:
+    """Returns twice: True in a detached copy of this process, and False here once that ends or after `wait` seconds."""
+    deadline = time.monotonic() + wait
+    if child := os.fork():
+        while time.monotonic() < deadline and os.waitpid(child, os.WNOHANG)[0] == 0:
+            time.sleep(0.01)
         return False
     os.setsid()
     return True
@@ -46,6 +50,15 @@ def try_lock(file: BinaryIO) -> bool:
 def set_mode(file: BinaryIO, mode: int) -> None:
     """Sets an open file's permissions."""
     os.fchmod(file.fileno(), mode)
+
+
+def open_own(path: str, flags: int) -> int:
+    """An opener for a folder that others can write to. Raises OSError for a link or another user's file."""
+    descriptor = os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
+    if os.fstat(descriptor).st_uid != os.geteuid():
+        os.close(descriptor)
+        raise PermissionError(f"{path} is another user's")
+    return descriptor
 
 
 def machine() -> str:

@@ -117,13 +117,18 @@ def _calls(script: str, depth: int = 0) -> Iterator[tuple[str, list[str]]]:
             words = rest if program in _WRAPPERS else []
 
 
+def calls(command: str) -> list[tuple[str, list[str]]]:
+    """Each program that a shell command runs, with its subcommand, and its other words. Those words are private."""
+    return list(_calls(_HEREDOC.sub(r"\2", command[:_CHARACTERS])))
+
+
 @lru_cache(maxsize=256)
 def summarise(command: str) -> Summary:
     """What may be published about this shell command."""
-    calls = list(_calls(_HEREDOC.sub(r"\2", command[:_CHARACTERS])))
-    lines = [" ".join([program, *rest]) for program, rest in calls]
+    found = calls(command)
+    lines = [" ".join([program, *rest]) for program, rest in found]
     risks = tuple(risk for risk, rule in _RISKS.items() if any(map(rule.match, lines)))
-    return Summary(tuple(dict.fromkeys(program for program, _ in calls))[:_PROGRAMS], risks)
+    return Summary(tuple(dict.fromkeys(program for program, _ in found))[:_PROGRAMS], risks)
 
 
 _READERS = frozenset(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from git_receipt.agents import commands, facts, known, logs, neutral
+from git_receipt.agents import commands, facts, known, logs, neutral, pushed
 from git_receipt.agents.facts import Adapter
 from git_receipt.agents.prices import public_name
 from git_receipt.agents.reader import Reader
@@ -142,6 +142,9 @@ class Ingest:
             if envelope.identity and reader.state.has_received(envelope.identity):
                 return True
             self._payload(reader, entry, envelope, found)
+            for fact in found:
+                if isinstance(fact, facts.Finished) and fact.tool and fact.tool.command:
+                    pushed.notice(self._session.repo, adapter.name, fact.tool.command, raw)
         except logs.UNEXPECTED:
             return False
         return True

@@ -26,7 +26,7 @@ def command(remote: str | None, revs: tuple[str, ...], dry_run: bool) -> None:
     With the hooks installed, `git push` does this once the remote has accepted its commits.
     """
     repo = Repo.discover()
-    for sync, commits, held_back in publish.plan(repo, Terminal(), remote, revs, sign=not dry_run):
+    for sync, commits, held_back, _ in publish.plan(repo, Terminal(), remote, revs, sign=not dry_run):
         where = without_credentials(sync.remote)
         if dry_run:
             paged(repo, outgoing.render(sync, sync.outgoing(commits), where))

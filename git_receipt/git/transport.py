@@ -37,6 +37,13 @@ def without_credentials(text: str) -> str:
     return re.sub(r"://[^/\s]*@", "://", text)
 
 
+def is_url(word: str) -> bool:
+    """Whether the word is a path or a URL as it stands, with nothing for a shell or a remote helper to work out."""
+    return (
+        bool(re.fullmatch(r"[\w./][\w.@:/%+~=, -]*", word) and re.search("[:/.]", word)) and "::" not in word
+    )
+
+
 def _failure(verb: str, remote: str, err: str) -> GitError:
     lines = [line for line in err.splitlines() if line.strip() and not line.startswith("hint:")]
     cause = without_credentials(f"cannot {verb} {remote}: {lines[0] if lines else 'no reason given'}")

@@ -1,6 +1,7 @@
 """Which gates a push should run, and whether it may run them."""
 
 import time
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from git_receipt.git.scan import Scan
@@ -30,12 +31,13 @@ class Due(NamedTuple):
     commits: list[str]
 
 
-def on(clone: Clone, policy: Policy, tip: str) -> Due:
-    """Gates that are someone else's to sign are never due."""
+def on(clone: Clone, policy: Policy, tip: str, moved_from: Mapping[str, str]) -> Due:
+    """Gates that are someone else's to sign are never due. `moved_from` undoes a push that has happened already."""
     signer, default = own_name(clone.repo, policy), branch.guess(clone.repo)
     policy = policy.for_signer(signer)
     required = {name: gate for name, gate in policy.gates.items() if gate.required}
-    commits = clone.history.between([tip], [default.tip if default else None]) if required else []
+    base = moved_from.get(default.tip, default.tip) if default and default.tip else None
+    commits = clone.history.between([tip], [base]) if required else []
     if not commits:
         return Due({}, [])
     layer = _verdicts(clone, signer, commits)[-1].result.layers.gates

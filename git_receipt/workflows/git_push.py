@@ -3,6 +3,7 @@
 Git reports an accepted push only by moving a tracking ref. For any other push a follower finds out afterwards.
 """
 
+import errno
 from typing import NamedTuple
 
 from git_receipt.errors import BadEvidence, ReceiptError
@@ -12,12 +13,13 @@ from git_receipt.git.refs import ZERO
 from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
 from git_receipt.policy.recording import for_recording, own_name
-from git_receipt.record import enrolment
+from git_receipt.record import enrolment, pushes
 from git_receipt.record.git_hooks import setup
-from git_receipt.store import backlog, offered
+from git_receipt.store import backlog, files, offered
 from git_receipt.verifier.commit import Verifier
 from git_receipt.verifier.result import CommitResult
 from git_receipt.workflows import follower, publish, push_gates, push_guard
+from git_receipt.workflows.after_turn import is_in_turn
 from git_receipt.workflows.publish import Console
 
 # The first push of a long history gets a look at this many of its last commits; CI checks the rest.
@@ -50,13 +52,19 @@ def before(
     # Before sealing, which may renew the hooks after an upgrade: too late for the git that is pushing.
     reported = push is not None and "reference-transaction" not in setup.dead(repo)
     tips = _tips(clone, updates)
-    new = []
+    hidden = ("--not", f"--remotes={remote}") if remote in repo.remotes else ()
+    new = clone.history.between(tips.values(), [update.old for update in tips], *hidden) if tips else []
+    if is_in_turn(repo) and _is_read_only(repo):
+        # The agent's sandbox. The hook that ends its turn runs outside it, and does the rest.
+        if real:
+            pushes.add_from_sandbox(repo, remote)
+        return _refusals(clone, new) if repo.flag("receipt.enforce") else []
     if tips:
         publish.seal(clone, console, list(tips.values()), [update.local_ref for update in tips])
-        hidden = ("--not", f"--remotes={remote}") if remote in repo.remotes else ()
-        new = clone.history.between(tips.values(), [update.old for update in tips], *hidden)
     still_running = None
     if real:
+        if is_in_turn(repo):
+            pushes.add(repo, pushes.Note(remote, skips_gates=True))
         try:
             branches = _branch_tips(clone, remote, updates, tips)
             still_running = push_gates.run(clone, person, push, remote, branches)
@@ -70,6 +78,15 @@ def before(
         console.failed(error)
         return None
     return [r for r in refused if not (r.commit == still_running and r.layers.gates.status == "fail")]
+
+
+def _is_read_only(repo: Repo) -> bool:
+    """Only trying tells: a sandbox's rules are not in the file's mode."""
+    try:
+        files.open_private(files.state_dir(repo) / "lock").close()
+    except OSError as error:
+        return error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
+    return False
 
 
 def _branch_tips(clone: Clone, remote: str, updates: list[Update], tips: dict[Update, str]) -> list[str]:
@@ -142,6 +159,8 @@ def accepted(repo: Repo, console: Console, moved: list[Moved]) -> None:
     if push.has_option("--no-verify") or "pre-push" in setup.dead(repo):
         publish.seal(clone, console, tips, [])
         console.sign(clone, tips)
+    if is_in_turn(repo):
+        pushes.add(repo, pushes.Note(remote, skips_gates=True))
     offered.update(repo, remote)
     enrolment.notice_new_remotes()
     commits = list(dict.fromkeys([*backlog.UNPUBLISHED.under(repo, tips), *new]))

@@ -150,6 +150,8 @@ class Plan(NamedTuple):
     commits: list[str]
     # Commits of the current branch whose receipts stay, since the remote lacks the commits.
     held_back: list[str]
+    # The revisions, or else commits whose whole history the remote has.
+    tips: list[str]
 
 
 def plan(
@@ -179,5 +181,6 @@ def plan(
         commits = dict.fromkeys(backlog.reachable(repo, [*waiting, *noted], tips))
         if not named:
             commits |= dict.fromkeys(filter(sync.has_receipt_for, waiting))
-        plans.append(Plan(sync, list(commits), [commit for commit in unpublished if commit not in commits]))
+        held_back = [commit for commit in unpublished if commit not in commits]
+        plans.append(Plan(sync, list(commits), held_back, tips))
     return plans

@@ -1,10 +1,11 @@
 """After `install`, a push runs the required gates that have not passed on what it pushes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from git_receipt.git.pushing import Push
+from git_receipt.git.repo import Repo
 from git_receipt.match.clone import Clone
 from git_receipt.policy.model import Gate, Policy
 from git_receipt.policy.recording import for_recording
@@ -34,22 +35,38 @@ class Person(Protocol):
 def run(clone: Clone, person: Person, push: Push | None, remote: str, tips: Sequence[str]) -> str | None:
     """Runs what is due on the tips of the pushed branches. Returns the tip whose gates are still running, if any."""
     repo = clone.repo
-    if not (tips and repo.top and always_on.is_on(repo) and repo.flag("receipt.pushgates", default=True)):
+    if not (tips and _are_on(repo)):
         return None
+    seconds = math.inf if repo.flag("receipt.enforce") else repo.number("receipt.gatewait", _WAIT_SECONDS)
     policy, head, unfinished = for_recording(repo), repo.resolve("HEAD"), None
     for tip in dict.fromkeys(tips):
-        due = due_gates.on(clone, policy, tip)
+        due = due_gates.on(clone, policy, tip, {})
         if due.gates and tip != head:
             person.tell(
                 f"no gate ran on {tip[:7]}, which is not checked out. Check it out and run {_BY_HAND}."
             )
-        elif due.gates and not _run_on_head(clone, person, policy, due, push, remote):
+        elif due.gates and not _run_on_head(clone, person, policy, due, push, remote, seconds):
             unfinished = tip
     return unfinished
 
 
+def run_after(
+    clone: Clone, person: Person, remote: str, moved_from: Mapping[str, str], seconds: float
+) -> None:
+    """Runs what is due on HEAD after a push of it that ran no hook, and waits at most that long."""
+    if _are_on(clone.repo):
+        policy = for_recording(clone.repo)
+        due = due_gates.on(clone, policy, clone.repo.commit("HEAD"), moved_from)
+        if due.gates:
+            _run_on_head(clone, person, policy, due, None, remote, seconds)
+
+
+def _are_on(repo: Repo) -> bool:
+    return bool(repo.top) and always_on.is_on(repo) and repo.flag("receipt.pushgates", default=True)
+
+
 def _run_on_head(
-    clone: Clone, person: Person, policy: Policy, due: Due, push: Push | None, remote: str
+    clone: Clone, person: Person, policy: Policy, due: Due, push: Push | None, remote: str, seconds: float
 ) -> bool:
     """False if the gates go on in the background."""
     repo, head = clone.repo, due.commits[-1]
@@ -59,7 +76,6 @@ def _run_on_head(
         if not allowed:
             return True
         background_gates.start(repo, background_gates.Task(head, allowed, push, remote))
-    seconds = math.inf if repo.flag("receipt.enforce") else repo.number("receipt.gatewait", _WAIT_SECONDS)
     try:
         has_ended = background_gates.follow(repo, seconds, person.relay)
     except KeyboardInterrupt:

@@ -121,6 +121,7 @@ def catch_up(sealer: Sealer, trigger: Trigger) -> None:
     ]
     again = [find.again(reports.get(commit), commit) for commit in trigger.again if commit not in new]
 
+    sealer.overtaken = {item.commit: item for item in made[:-1] if not item.by_git_alone}
     unfinished = {commit: reports.get(commit, Made(commit)) for commit in after.unfinished}
     for item in (*linked, *retried, *made, *again):
         unfinished.pop(item.commit, None)

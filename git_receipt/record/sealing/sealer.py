@@ -19,7 +19,7 @@ from git_receipt.record.labels import observe
 from git_receipt.record.labels.book import Book
 from git_receipt.record.labels.versions import AuthorOf
 from git_receipt.record.progress import Made
-from git_receipt.record.sealing import account, merges, share, sources, write
+from git_receipt.record.sealing import account, by_time, merges, share, sources, write
 from git_receipt.record.sealing.account import Account
 from git_receipt.record.sealing.attribute import attribute
 from git_receipt.record.sealing.evidence import Evidence
@@ -43,6 +43,8 @@ class Sealer:
         self.tips = list(dict.fromkeys([*tips, *filter(None, [self.head])]))
         # Why each commit that could not be sealed was refused.
         self.refused: list[str] = []
+        # The commits after which another was made before they could be sealed.
+        self.overtaken: dict[str, Made] = {}
 
     @property
     def sealed(self) -> list[Receipt]:
@@ -122,9 +124,13 @@ class Sealer:
             self.clone, book, patch, receipts, author_of, self._staged_in_turn(target) if running else {}
         )
         if session and (is_sessions or running or session.runs() or session.tally.marks):
-            evidence.add_shares(
-                session, share.of_work(self.clone, book, session, target, patch.authors, running)
-            )
+            shares = share.of_work(self.clone, book, session, target, patch.authors, running)
+            if shares.has_agent and (made := self.overtaken.get(target.commit or "")):
+                whole, shares = shares, by_time.until(self.repo, shares, made)
+                if shares != whole:
+                    # What came after it is for a later commit, or else for a further statement.
+                    session.update(unclosed=True)
+            evidence.add_shares(session, shares)
         return patch
 
     def _staged_in_turn(self, target: Target) -> Mapping[str, Version | None]:
