@@ -263,6 +263,8 @@ class ModelUsage(Payload, frozen=True):
     usd: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,12}\.[0-9]{8}$")] | None
     # The version of genai-prices.
     prices: Text
+    # A speed or service tier other than the standard one.
+    tier: Text | msgspec.UnsetType = msgspec.UNSET
 
 
 # Who reported an event: one of OWN_SOURCES, or an agent by its name.

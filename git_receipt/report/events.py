@@ -57,5 +57,6 @@ def describe(payload: Payload, reveal: Reveal) -> str:
             return str(reveal(payload.path) or "(name withheld)")
         case events.ModelUsage():
             price = f"${float(payload.usd):.4f}" if payload.usd else "no price"
-            return f"{payload.model}: {payload.tokens.input:,} in, {payload.tokens.output:,} out, {price}"
+            model = f"{payload.model} ({payload.tier})" if payload.tier else payload.model
+            return f"{model}: {payload.tokens.input:,} in, {payload.tokens.output:,} out, {price}"
     return ""
