@@ -35,7 +35,7 @@ _git_receipt() {
 		push) choices="--dry-run" ;;
 		fetch) choices="" ;;
 		disclose) choices="--only commands gate-output --yes" ;;
-		export) choices="--output --withheld --policy --offline" ;;
+		export) choices="--output --format receipts agent-trace --withheld --policy --offline" ;;
 		forget) choices="" ;;
 		ci) choices="--summary --publish --run-gates --sign-gates --json" ;;
 		esac
