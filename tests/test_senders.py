@@ -126,6 +126,8 @@ class Stranger(Client):
 
 def committed(checkout, agent, model=None):
     """The agent's events, once a commit has shown that its unreported usage is a gap and no cost."""
+    # A detached process finishes each turn, and may not have yet.
+    checkout.sh("git receipt attach", code=None)
     events = [event for event in journal(checkout) if event["source"] == agent]
     checkout.sh("git add -A; git commit -qm work")
     manifest = manifests(checkout)[-1]

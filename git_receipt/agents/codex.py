@@ -17,7 +17,7 @@ from git_receipt.agents import facts
 from git_receipt.agents.facts import Fact, Finished, Json, Tool
 from git_receipt.evidence.events import Tokens
 
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _ONE_COMMAND = re.compile(r"text\(await tools\.exec_command\((\{.*\})\)\);\s*", re.DOTALL)
 
 
@@ -28,7 +28,7 @@ def _shell(command: str) -> Tool:
 def _tool(payload: Json) -> Tool:
     name, arguments = payload["tool_name"], payload["tool_input"]
     if name == "apply_patch":
-        return Tool(name, "write", arguments, paths=tuple(_PATCHED.findall(arguments["command"])))
+        return Tool(name, "write", arguments, paths=tuple(PATCHED.findall(arguments["command"])))
     # A hook puts the tool's namespace before its name.
     if name.endswith("spawn_agent"):
         return Tool("spawn_agent", "subagent", arguments)

@@ -55,9 +55,10 @@ def to_hook(names: Iterable[str]) -> list[Adapter]:
     return list({adapter.name: adapter for adapter in adapters}.values())
 
 
-def sharing(adapter: Adapter) -> list[Adapter]:
-    """The other agents that this one's hook records."""
-    return [other for other in ADAPTERS.values() if other is not adapter and hooked_through(other) is adapter]
+def sharing(adapter: Adapter, asked_for: Iterable[str]) -> list[Adapter]:
+    """The other agents that this one's hook records, of those asked for or on this machine."""
+    others = (ADAPTERS[name] for name in sorted({*asked_for, *present()} - {adapter.name}))
+    return [other for other in others if hooked_through(other) is adapter]
 
 
 def named(name: str) -> Adapter:

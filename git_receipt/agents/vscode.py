@@ -1,11 +1,10 @@
 """Copilot in VS Code, which runs Copilot CLI's hooks and can run Claude's. It reports no usage and no exit codes."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from git_receipt.agents import facts
+from git_receipt.agents import codex, facts
 from git_receipt.agents.facts import Fact, Json, Tool
 from git_receipt.evidence.events import ToolKind
 
@@ -19,7 +18,6 @@ _KINDS: dict[str, ToolKind] = {
     **dict.fromkeys(("fetch_webpage", "github_repo"), "web"),
     **dict.fromkeys(("runSubagent", "search_subagent", "execution_subagent"), "subagent"),
 }
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 # The whole result of a call that was never run.
 _SKIPPED = "The user chose to skip the tool call, they want to proceed without running it"
 EVENTS = (
@@ -54,7 +52,7 @@ def envelope(payload: Json) -> facts.Envelope:
 
 def _tool(name: str, arguments: Json) -> Tool:
     if name == "apply_patch":
-        return Tool(name, "write", arguments, paths=tuple(_PATCHED.findall(arguments["input"])))
+        return Tool(name, "write", arguments, paths=tuple(codex.PATCHED.findall(arguments["input"])))
     if name == "multi_replace_string_in_file":
         paths = dict.fromkeys(str(edit["filePath"]) for edit in arguments["replacements"])
         return Tool(name, "write", arguments, paths=tuple(paths))

@@ -33,7 +33,7 @@ def command(agents: tuple[str, ...]) -> None:
     set_up(repo, edit_landed_policy=False)
     enrolment.enrol(repo, [adapter.name for adapter in adapters])
     on_clone.install(repo)
-    failed = [adapter.name for adapter in adapters if not _hook(repo, adapter)]
+    failed = [adapter.name for adapter in adapters if not _hook(repo, adapter, agents)]
     show_and_approve(repo)
     if failed:
         raise ReceiptError(
@@ -45,7 +45,7 @@ def command(agents: tuple[str, ...]) -> None:
     )
 
 
-def _hook(repo: Repo, adapter: Adapter) -> bool:
+def _hook(repo: Repo, adapter: Adapter, asked_for: tuple[str, ...]) -> bool:
     """Hooks one agent and says how it went. False if its settings could not be edited."""
     try:
         file = settings.install(repo, adapter)
@@ -54,7 +54,7 @@ def _hook(repo: Repo, adapter: Adapter) -> bool:
         return False
     say(f"{adapter.name}: the hook is in {file}, and records in this repository.")
     say(f"  {adapter.trust_step}")
-    for other in known.sharing(adapter):
+    for other in known.sharing(adapter, asked_for):
         say(f"{other.name}: it runs the same hook.")
         say(f"  {other.trust_step}")
     return True

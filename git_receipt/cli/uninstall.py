@@ -32,7 +32,7 @@ def command(agents: tuple[str, ...]) -> None:
     if agents:
         adapters = known.to_hook(agents)
         enrolment.drop_agents(repo, [adapter.name for adapter in adapters])
-    failed = [adapter.name for adapter in adapters if not _unhook(repo, adapter)]
+    failed = [adapter.name for adapter in adapters if not _unhook(repo, adapter, agents)]
     if not agents:
         setup.uninstall(repo)
         shutil.rmtree(worktree_dir(repo) / "spool", ignore_errors=True)
@@ -48,7 +48,7 @@ def command(agents: tuple[str, ...]) -> None:
         )
 
 
-def _unhook(repo: Repo, adapter: Adapter) -> bool:
+def _unhook(repo: Repo, adapter: Adapter, asked_for: tuple[str, ...]) -> bool:
     """Stops recording one agent and says so. False if its settings could not be edited."""
     try:
         was_recorded = settings.uninstall(repo, adapter)
@@ -56,7 +56,7 @@ def _unhook(repo: Repo, adapter: Adapter) -> bool:
         complain(error)
         return False
     if was_recorded:
-        for stopped in (adapter, *known.sharing(adapter)):
+        for stopped in (adapter, *known.sharing(adapter, asked_for)):
             say(f"{stopped.name} is no longer recorded here.")
     return True
 
