@@ -5,12 +5,11 @@ one request to the next, and the end is from the last request to the client's ex
 """
 
 import argparse
-import json
 import statistics
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "agents"))
 
@@ -34,15 +33,6 @@ def one_turn(machine: Machine, calls: int) -> Times:
     return Times(1000 * (first - run.began), 1000 * (last - first) / calls, 1000 * (run.ended - last))
 
 
-def make_hooks_idle(file: Path) -> None:
-    """Has each hook in the file run `true`, and keeps its event and its options."""
-
-    def idle(entry: dict[str, Any]) -> dict[str, Any]:
-        return entry | {"command": "true"} if "command" in entry else entry
-
-    file.write_text(json.dumps(json.loads(file.read_text(), object_hook=idle)))
-
-
 def set_up(root: Path, client: Client, floor: bool) -> dict[str, Machine]:
     """A machine for each way of running the client."""
     machines = {"none": Machine(root / "none", client), "ours": Machine(root / "ours", client)}
@@ -51,7 +41,7 @@ def set_up(root: Path, client: Client, floor: bool) -> dict[str, Machine]:
     if floor and client.hooks_file:
         machines["no-op"] = Machine(root / "no-op", client)
         machines["no-op"].repository()
-        make_hooks_idle(root / "no-op" / client.hooks_file)
+        machines["no-op"].rewrite_hooks(lambda _: "true")
     return machines
 
 

@@ -11,7 +11,8 @@ from rig.script import MARKER
 
 # How our hooks would show in a client's output or in a request: by their own words, or in the client's complaint.
 NOISE = re.compile(
-    r"agent_hook|git_receipt|Traceback \(most|hook (?:error|success|failed|timed out)|Hook\(s\)", re.I
+    r"agent_hook|git_receipt|Traceback \(most|hook (?:error|success|failed|timed out|system message)|Hook\(s\)",
+    re.I,
 )
 COMMITS = "start..HEAD"
 

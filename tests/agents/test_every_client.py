@@ -51,25 +51,38 @@ def test_a_second_worktree(machine, client, audit):
     audit.check(["more.py"], worktrees=[f"{WORK}/wt"])
 
 
-def go_on(machine, options):
-    """Commits the work of one run, and then that of another with these options, which must know of the first."""
-    client = machine.client
-    machine.converse(client.write(f"{PROJECT}/calc.py", CALC))
+@having("hooks_file")
+def test_the_hooks_print_nothing_and_exit_with_0(machine, client):
+    """Some clients drop a hook's output, and Codex hands it to the model unmarked, so it is caught at its source."""
+    machine.rewrite_hooks(lambda command: f"({command}) >> ~/printed 2>&1; echo $? >> ~/exits")
+    machine.converse(client.write(f"{PROJECT}/calc.py", CALC), client.shell("false"), client.shell(PUBLISH))
+    assert (machine.home / "printed").read_text() == ""
+    assert set((machine.home / "exits").read_text().split()) == {"0"}
+
+
+def first_commit(machine):
+    run = machine.converse(machine.client.write(f"{PROJECT}/calc.py", CALC))
     machine.shell("git add -A && git commit -m First")
-    second = machine.converse(client.shell("echo 'x = 1' > more.py"), options=options)
-    assert any("return a + b" in request.body for request in second.requests)
+    return run
+
+
+def go_on(machine, options):
+    """Publishes the work of another run, which must know of the one in `first_commit`."""
+    run = machine.converse(machine.client.shell("echo 'x = 1' > more.py"), options=options)
+    assert any("return a + b" in request.body for request in run.requests)
     machine.shell(PUBLISH)
 
 
 @having("resume")
 def test_a_resumed_conversation(machine, client, audit):
+    first_commit(machine)
     go_on(machine, client.resume)
     audit.check(["calc.py", "more.py"])
 
 
 @having("fork")
 def test_a_forked_conversation(machine, client, audit):
-    go_on(machine, client.fork)
+    go_on(machine, client.fork(first_commit(machine)))
     audit.check(["calc.py", "more.py"])
 
 
@@ -109,5 +122,18 @@ def test_a_repository_that_is_only_read_gets_nothing(machine, client, audit):
     audit.check(["calc.py"])
     clone = audit.clone(other)
     clone.passes()
-    assert client.name not in {event["source"] for event in clone.json("replay")["events"]}
+    assert [event["type"] for event in clone.json("replay")["events"] if event["source"] == client.name] == []
     assert clone.json("show")["cost"]["input_tokens"] == 0
+
+
+def test_a_repository_that_never_opted_in_gets_nothing(machine, client, audit):
+    other = f"{WORK}/other"
+    machine.repository(other, recorded=False)
+    machine.converse(client.write(f"{other}/private.py", CALC), client.shell(PUBLISH), folder=other)
+    assert machine.shell("git show --format= --name-only origin/main", other) == "private.py\n"
+    assert machine.shell("find .git -ipath '*receipt*'; git ls-remote origin 'refs/receipts/*'", other) == ""
+    machine.converse(client.write(f"{PROJECT}/calc.py", CALC))
+    machine.shell(PUBLISH)
+    # The project's receipt pays for the second run alone.
+    del machine.runs[0]
+    audit.check(["calc.py"])

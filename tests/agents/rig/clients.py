@@ -5,12 +5,13 @@ A new client needs one entry in CLIENTS. The tests and the benchmark take it fro
 
 import json
 import platform
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from rig.jail import HOME
 from rig.model import URL
-from rig.script import TASK, Call
+from rig.script import TASK, Call, Run
 
 # Every repository is in this folder, which the clients trust and may write to.
 WORK = f"{HOME}/work"
@@ -43,9 +44,9 @@ class Client:
     # The calls that give TASK to a subagent and wait for it, and those that the subagent must end with.
     delegate: tuple[Call, ...] = ()
     subagent_ending: tuple[Call, ...] = ()
-    # The options that go on with the last conversation, and with a copy of it.
+    # The options that go on with the last conversation, and those for a copy of a run's conversation.
     resume: str | None = None
-    fork: str | None = None
+    fork: Callable[[Run], str] | None = None
     # False if the requests that it makes for itself are in no hook and no log.
     reports_asides: bool = True
 
@@ -71,6 +72,11 @@ def _codex_write(path: str, text: str) -> Call:
     lines = "".join(f"+{line}\n" for line in text.splitlines())
     patch = f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\n"
     return Call("write", "exec", f"text(await tools.apply_patch({json.dumps(patch)}));")
+
+
+def _codex_fork(run: Run) -> str:
+    (thread,) = re.findall(r'"thread.started","thread_id":"(.+?)"', run.output)
+    return f"fork {thread}"
 
 
 CLAUDE = Client(
@@ -99,7 +105,7 @@ CLAUDE = Client(
     write=lambda path, text: Call("write", "Write", {"file_path": path, "content": text}),
     delegate=(claude_subagent(),),
     resume="--continue",
-    fork="--continue --fork-session",
+    fork=lambda _: "--continue --fork-session",
 )
 
 CODEX = Client(
@@ -142,7 +148,8 @@ wire_api = "responses"
         Call("other", "collaboration.wait_agent", {"timeout_ms": 120_000}),
     ),
     resume="resume --last",
-    # Its request for a title.
+    fork=_codex_fork,
+    # Its request for a title, which `exec` does not make at this version.
     reports_asides=False,
 )
 
@@ -254,7 +261,7 @@ OPENCODE = Client(
     write=lambda path, text: Call("write", "write", {"filePath": path, "content": text}),
     delegate=(Call("subagent", "task", {"description": "Help", "prompt": TASK, "subagent_type": "general"}),),
     resume="--continue",
-    fork="--continue --fork",
+    fork=lambda _: "--continue --fork",
     # Its request for a title.
     reports_asides=False,
 )

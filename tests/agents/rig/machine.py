@@ -1,11 +1,13 @@
 """A developer's machine: one scratch home and one client, with each command in a jail of its own."""
 
+import json
 import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -52,6 +54,16 @@ class Machine:
             {f"git receipt install {self.client.name}" if recorded else ""}
         """
         self.shell(script, WORK)
+
+    def rewrite_hooks(self, change: Callable[[str], str]) -> None:
+        """Changes the shell command of each installed hook, and keeps its event and its options."""
+
+        def rewrite(entry: dict[str, Any]) -> dict[str, Any]:
+            return entry | {"command": change(entry["command"])} if "command" in entry else entry
+
+        assert self.client.hooks_file, f"{self.client.name}'s hooks are not commands"
+        file = self.home / self.client.hooks_file
+        file.write_text(json.dumps(json.loads(file.read_text(), object_hook=rewrite)))
 
     def converse(
         self,
