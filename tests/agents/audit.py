@@ -36,7 +36,7 @@ class Audit:
         comparisons = {
             "grades": ({commit["grade"] for commit in commits}, {"verified"}),
             "coverage": ({coverage(commit) for commit in commits}, {"full"}),
-            "tokens": (signed_tokens(reviews), self.served_tokens(requests)),
+            "tokens": (signed_tokens(reviews), served_tokens(requests)),
             "calls": (
                 Counter(call["tool"] for call in calls),
                 Counter(request.call.kind for request in made),
@@ -60,14 +60,6 @@ class Audit:
         wrong = [f"{what}: {got}, not {want}" for what, (got, want) in comparisons.items() if got != want]
         if wrong:
             pytest.fail("\n".join(wrong), pytrace=False)
-
-    def served_tokens(self, requests):
-        """Leaves out only what the client reports nowhere, which is Codex's and OpenCode's request for a title."""
-        tokens = Counter()
-        for request in requests:
-            if request.asker != "aside" or self.client.reports_asides:
-                tokens.update(input=request.input, output=request.output, cache_read=request.cached)
-        return dict(tokens)
 
     def leaks(self, repository):
         published = self.world.published(self.machine.outside(remote(repository)))
@@ -95,6 +87,14 @@ class Audit:
 def coverage(commit):
     found = commit["coverage"]
     return " ".join([found["level"], *found["reasons"]]) if found else "none"
+
+
+def served_tokens(requests):
+    """Of every request, a client's own for a title included."""
+    tokens = Counter()
+    for request in requests:
+        tokens.update(input=request.input, output=request.output, cache_read=request.cached)
+    return dict(tokens)
 
 
 def signed_tokens(reviews):

@@ -47,8 +47,6 @@ class Client:
     # The options that go on with the last conversation, and those for a copy of a run's conversation.
     resume: str | None = None
     fork: Callable[[Run], str] | None = None
-    # False if the requests that it makes for itself are in no hook and no log.
-    reports_asides: bool = True
 
 
 def _shell(tool: str) -> Callable[[str], Call]:
@@ -149,8 +147,6 @@ wire_api = "responses"
     ),
     resume="resume --last",
     fork=_codex_fork,
-    # Its request for a title, which `exec` does not make at this version.
-    reports_asides=False,
 )
 
 GEMINI = Client(
@@ -262,8 +258,6 @@ OPENCODE = Client(
     delegate=(Call("subagent", "task", {"description": "Help", "prompt": TASK, "subagent_type": "general"}),),
     resume="--continue",
     fork=lambda _: "--continue --fork",
-    # Its request for a title.
-    reports_asides=False,
 )
 
 CLIENTS = {client.name: client for client in (CLAUDE, CODEX, GEMINI, COPILOT, OPENCODE)}
