@@ -84,6 +84,24 @@ def test_a_turn_that_pushed_nothing_contacts_no_remote(world, ana):
     assert contacts.read_text() == "\n\n"
 
 
+def test_nor_does_a_turn_during_which_another_worktree_pushed(world, ana):
+    ana.sh("git worktree add -q ../other -b other")
+    claude = Claude(ana).prompt()
+    ana.sh("cd ../other; echo x >> b.txt; git commit -qam other; git push -q")
+    contacts = count_contacts(ana, world)
+    claude.stop().end()
+    assert not contacts.exists()
+
+
+def test_a_push_late_in_a_long_turn_is_followed(world, ana):
+    ana.write("../ship", f"{NO_HOOKS} push -q")
+    claude = Claude(ana).prompt().bash(COMMIT).bash("sh ../ship")
+    (turn,) = ana.path.glob(".git/receipt/turns/*")
+    turn.write_text(json.dumps(json.loads(turn.read_text()) | {"heard": 0}))
+    claude.stop()
+    world.clone().passes()
+
+
 def test_a_remote_that_fails_is_asked_once_and_nobody_is_prompted(world, ana):
     asked = world.root / "asked"
     fill = f"echo url=https://forge.invalid | git credential fill; echo >> {world.root}/tried; false"

@@ -54,7 +54,7 @@ def _observe(repo: Repo) -> Ended | None:
     leaving = [agent for name, agent in tally.unread.items() if name not in tally.conversations]
     has_pushed = any(leaving or not note.is_followed for note in notes)
     # Another command may have read the log meanwhile.
-    is_over = bool(tally.unread) or (has_pushed and not after_turn.is_in_turn(repo))
+    is_over = bool(tally.unread) or (has_pushed and not after_turn.is_busy(repo))
     return Ended(repo, leaving, has_pushed) if is_over else None
 
 

@@ -11,7 +11,7 @@ from git_receipt.record.git_hooks import setup
 from git_receipt.record.session import Session
 from git_receipt.store import backlog, offered
 from git_receipt.workflows import publish, push_gates
-from git_receipt.workflows.after_turn import is_in_turn
+from git_receipt.workflows.after_turn import is_busy
 from git_receipt.workflows.publish import Console
 
 # A gate that takes longer holds back neither the receipts nor the agent, and publishes its own result.
@@ -50,7 +50,7 @@ def follow(repo: Repo, console: Console) -> None:
 
 def _retire(repo: Repo, notes: list[pushes.Note]) -> None:
     """A remote is remembered until the agents exit, since only then do some report their totals."""
-    if is_in_turn(repo):
+    if is_busy(repo):
         # The rest of a turn is not sealed while another is running.
         return
     session = Session.current(repo)
