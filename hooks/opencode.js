@@ -174,10 +174,10 @@ class Session {
     })
   }
 
-  pay(id, model, tokens) {
+  pay(id, fields) {
     this.unpaid -= 1
     // A provider that reports nothing is shown as having used nothing.
-    if (tokens.input > 0) this.send("usage", { id, model, tokens })
+    if (fields.tokens.input > 0) this.send("usage", { id, ...fields })
     else this.send("usage_missing", { id })
   }
 
@@ -196,7 +196,7 @@ class Session {
     if (part.type === "step-finish") {
       const { input, output, reasoning, cache } = part.tokens
       const counts = { input: input + cache.read + cache.write, output: output + reasoning }
-      this.pay(part.id, model, { ...counts, cache_read: cache.read, cache_write: cache.write })
+      this.pay(part.id, { model, tokens: { ...counts, cache_read: cache.read, cache_write: cache.write } })
     }
   }
 }
@@ -217,12 +217,13 @@ const titleListener = {
   }),
   onStepFinish: harmless(({ metadata, model, usage }) => {
     if (!titleRequests.has(metadata)) return
-    sessions.get(metadata.sessionId).pay(randomUUID(), model.modelId, {
+    const tokens = {
       input: usage.inputTokens,
       output: usage.outputTokens ?? 0,
       cache_read: usage.inputTokenDetails?.cacheReadTokens,
       cache_write: usage.inputTokenDetails?.cacheWriteTokens,
-    })
+    }
+    sessions.get(metadata.sessionId).pay(randomUUID(), { model: model.modelId, tokens, agent_id: "title" })
   }),
 }
 ;(globalThis.AI_SDK_TELEMETRY_INTEGRATIONS ??= []).push(titleListener)

@@ -28,7 +28,7 @@ def _envelope(payload: Json) -> Envelope:
     # A conversation that is resumed starts and ends again in the very same words.
     may_recur = isinstance(event, neutral_events.ConversationStart | neutral_events.ConversationEnd)
     # A request may be to a side model, as for a title, which is not the one that writes.
-    is_usage = isinstance(event, neutral_events.Usage | neutral_events.UsageTotal)
+    is_usage = isinstance(event, neutral_events.UsageEvent)
     return Envelope(
         event.session_id,
         event.cwd,
@@ -36,6 +36,10 @@ def _envelope(payload: Json) -> Envelope:
         subagent=event.agent_id,
         identity=None if may_recur else msgspec.json.encode(event),
     )
+
+
+def _tokens(counts: neutral_events.TokenCounts) -> Tokens:
+    return Tokens(*astuple(counts))
 
 
 def _tool_facts(event: neutral_events.ToolEvent) -> Iterator[Fact]:
@@ -64,9 +68,9 @@ def _from_hook(_: str, payload: Json) -> Iterator[Fact]:
         case neutral_events.ToolEvent():
             yield from _tool_facts(event)
         case neutral_events.Usage():
-            yield facts.Usage(event.id, event.model, Tokens(*astuple(event.tokens)), event.tier)
+            yield facts.Usage(event.id, event.model, _tokens(event.tokens), event.tier, event.agent_id)
         case neutral_events.UsageTotal():
-            yield facts.Usage(None, event.model, Tokens(*astuple(event.tokens)))
+            yield facts.Totals({model: _tokens(counts) for model, counts in event.models.items()})
         case neutral_events.UsageMissing():
             yield facts.Missing("no-usage")
         case neutral_events.SubagentStart() | neutral_events.SubagentStop():

@@ -121,7 +121,11 @@ class ToolFinished(ToolEvent, kw_only=True, tag="tool_finished"):
     output: str | None = None
 
 
-class Usage(Base, kw_only=True, tag="usage"):
+class UsageEvent(Base, kw_only=True):
+    """An event about tokens."""
+
+
+class Usage(UsageEvent, kw_only=True, tag="usage"):
     """The tokens of one request to a model. `tier` is a speed or service tier other than the standard one."""
 
     id: Name
@@ -130,14 +134,13 @@ class Usage(Base, kw_only=True, tag="usage"):
     tier: Name | None = None
 
 
-class UsageTotal(Base, kw_only=True, tag="usage_total"):
-    """All that the conversation and its subagents have used of one model so far, to check the requests against."""
+class UsageTotal(UsageEvent, kw_only=True, tag="usage_total"):
+    """All that the conversation and its subagents have used of each model so far, to check the requests against."""
 
-    model: Name
-    tokens: TokenCounts
+    models: dict[Name, TokenCounts]
 
 
-class UsageMissing(Base, kw_only=True, tag="usage_missing"):
+class UsageMissing(UsageEvent, kw_only=True, tag="usage_missing"):
     """A request was made whose tokens are not known, so the cost is unknown."""
 
     id: Name

@@ -101,7 +101,6 @@ GapReason = Literal[
     "log-line-too-long",
     "log-unbalanced",
     "no-usage",
-    "no-usage",
 ]
 
 

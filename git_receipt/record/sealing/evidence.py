@@ -183,7 +183,8 @@ class Evidence:
     def is_cost_known(self) -> bool:
         """Whether every request of the agents is in the chains. With no agent seen, the cost is zero."""
         loses_requests = any(
-            gap.startswith(("log-", "no-usage", "too-many-events", "state-damaged")) for gap in self._gaps
+            gap.startswith(("log-", "no-usage", "payload-unreadable", "too-many-events", "state-damaged"))
+            for gap in self._gaps
         )
         return not (self._saw_agent and loses_requests)
 

@@ -8,6 +8,7 @@ import platform
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from rig.jail import HOME
 from rig.model import URL
@@ -37,6 +38,8 @@ class Client:
     files: dict[str, str]
     # The JSON file in HOME that gets our hooks, if they are commands.
     hooks_file: str | None = None
+    # It reports through `git receipt event`, so `install` has nothing to set up for it.
+    uses_shim: bool = False
     shell: Callable[[str], Call]
     read: Callable[[str], Call]
     # Creates a file, from its path and its text.
@@ -260,4 +263,36 @@ OPENCODE = Client(
     fork=lambda _: "--continue --fork",
 )
 
-CLIENTS = {client.name: client for client in (CLAUDE, CODEX, GEMINI, COPILOT, OPENCODE)}
+PI = Client(
+    name="pi",
+    package="@earendil-works/pi-coding-agent",
+    version="1.12.0",
+    program=".bin/pi",
+    arguments="--provider scripted --model {model} {options} -p",
+    model="gpt-4.1",
+    environment={"PI_OFFLINE": "1"},
+    files={
+        ".pi/agent/models.json": json.dumps(
+            {
+                "providers": {
+                    "scripted": {
+                        "baseUrl": f"{URL}/v1",
+                        "api": "openai-completions",
+                        "apiKey": _KEY,
+                        "models": [{"id": "gpt-4.1"}],
+                    }
+                }
+            }
+        ),
+        ".pi/agent/extensions/git-receipt.js": (
+            Path(__file__).parents[3] / "docs/examples/pi.js"
+        ).read_text(),
+    },
+    uses_shim=True,
+    shell=lambda command: Call("shell", "bash", {"command": command}),
+    read=lambda path: Call("read", "read", {"path": path}),
+    write=lambda path, text: Call("write", "write", {"path": path, "content": text}),
+    resume="--continue",
+)
+
+CLIENTS = {client.name: client for client in (CLAUDE, CODEX, GEMINI, COPILOT, OPENCODE, PI)}

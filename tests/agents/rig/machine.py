@@ -39,6 +39,7 @@ class Machine:
 
     def repository(self, folder: str = PROJECT, recorded: bool = True) -> None:
         """Makes a repository with one commit, which is tagged `start` and pushed to the bare `remote(folder)`."""
+        agent = "" if self.client.uses_shim else self.client.name
         script = f"""
             git init -q --bare {remote(folder)}
             git init -q {folder}
@@ -51,7 +52,7 @@ class Machine:
             git tag start
             git push -q -u origin main start
             git remote set-head origin main
-            {f"git receipt install {self.client.name}" if recorded else ""}
+            {f"git receipt install {agent}" if recorded else ""}
         """
         self.shell(script, WORK)
 
