@@ -72,7 +72,7 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
     elif event in ("Stop", "StopFailure", "Interrupt"):
         if payload.get("reason") == "permission_denied" and payload.get("source") == "user":
             yield facts.Decided(None, False, "person")
-        yield facts.TurnEnd(payload.get("last_assistant_message"))
+        yield facts.TurnEnd(payload.get("last_assistant_message"), interrupted=event != "Stop")
     # Compaction ends a subagent that has no type, and that never began.
     elif event in ("SubagentStart", "SubagentStop") and payload.get("agent_type"):
         yield facts.Subagent(payload["agent_id"], event == "SubagentStart")
@@ -226,8 +226,9 @@ ADAPTER = facts.Adapter(
         **dict.fromkeys(
             ("PostToolUse", "PostToolUseFailure", "PermissionRequest", "PermissionDenied"), "result"
         ),
-        **dict.fromkeys(("Stop", "StopFailure", "Interrupt", "SessionEnd"), "end"),
-        **dict.fromkeys(("SessionStart", "SubagentStart", "SubagentStop"), "note"),
+        **dict.fromkeys(("Stop", "StopFailure", "Interrupt", "SubagentStop"), "end"),
+        "SessionEnd": "exit",
+        **dict.fromkeys(("SessionStart", "SubagentStart"), "note"),
     },
     trust_step="Restart Claude Code. It runs hooks once you have trusted the folder.",
     from_hook=from_hook,

@@ -64,7 +64,7 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
     elif event == "UserPromptSubmit" and "agent_id" not in payload:
         yield facts.TurnStart(payload["prompt"])
     elif event in ("Stop", "Interrupt") and "agent_id" not in payload:
-        yield facts.TurnEnd(payload.get("last_assistant_message"))
+        yield facts.TurnEnd(payload.get("last_assistant_message"), interrupted=event != "Stop")
     elif event in ("SubagentStart", "SubagentStop"):
         yield facts.Subagent(payload["agent_id"], event == "SubagentStart")
         yield facts.Delegated(
@@ -238,8 +238,9 @@ ADAPTER = facts.Adapter(
         "UserPromptSubmit": "start",
         "PreToolUse": "call",
         **dict.fromkeys(("PostToolUse", "PermissionRequest"), "result"),
-        **dict.fromkeys(("Stop", "Interrupt", "SessionEnd"), "end"),
-        **dict.fromkeys(("SessionStart", "SubagentStart", "SubagentStop"), "note"),
+        **dict.fromkeys(("Stop", "Interrupt", "SubagentStop"), "end"),
+        "SessionEnd": "exit",
+        **dict.fromkeys(("SessionStart", "SubagentStart"), "note"),
     },
     trust_step="Start `codex` and accept the new hooks in its review, or with /hooks. Until then it skips them without a word.",
     from_hook=from_hook,

@@ -13,8 +13,8 @@ from git_receipt.evidence.events import Decider, GapReason, Source, Tokens, Tool
 from git_receipt.evidence.limits import LOG_LINE_BYTES
 
 Json = dict[str, Any]
-# What the hook script does after spooling: `start` and `end` take a snapshot, and `call` does if no turn is open.
-Role = Literal["start", "end", "call", "result", "note"]
+# What a hook marks: a turn's or subagent's `start` and `end`, a `call` and its `result`, or the conversation's `exit`.
+Role = Literal["start", "end", "exit", "call", "result", "note"]
 Outcome = Literal["ok", "error", "background"]
 
 
@@ -103,6 +103,8 @@ class TurnEnd(NamedTuple):
     """A turn ended."""
 
     answer: str | None = None
+    # Its subagents were stopped with it.
+    interrupted: bool = False
 
 
 class Subagent(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from git_receipt.agents import ingest, known, settings, vscode
+from git_receipt.agents import ingest, known, settings, spool, vscode
 from git_receipt.agents.facts import Adapter
 from git_receipt.errors import ReceiptError
 from git_receipt.evidence import canonical
@@ -48,7 +48,7 @@ def _recorded(repo: Repo, adapter: Adapter) -> Finding:
         return Finding(name, False, error.cause, f"Mend it, then run `git receipt install {name}`.")
     if not always_on.is_on(repo):
         return _fault(adapter, "recording is off in this clone")
-    waiting = [canonical.timestamp(entry.seconds) for entry in ingest.spooled(repo) if entry.hook_of == name]
+    waiting = [canonical.timestamp(entry.seconds) for entry in spool.waiting(repo) if entry.hook_of == name]
     if heard := max([ingest.opt_in(repo, name).read_text(), *waiting]):
         return Finding(name, True, f"last heard from at {heard[:19]}Z")
     return Finding(name, True, "installed, and never heard from", adapter.trust_step)

@@ -64,7 +64,7 @@ class ConversationStart(Base, kw_only=True, tag="conversation_start"):
 class ConversationEnd(Base, kw_only=True, tag="conversation_end"):
     """A conversation ended, and with it any turn that was running."""
 
-    ROLE: ClassVar[Role] = "end"
+    ROLE: ClassVar[Role] = "exit"
 
 
 class TurnStart(Base, kw_only=True, tag="turn_start"):
@@ -155,6 +155,7 @@ class SubagentStart(Base, kw_only=True, tag="subagent_start"):
 class SubagentStop(Base, kw_only=True, tag="subagent_stop"):
     """A subagent ended."""
 
+    ROLE: ClassVar[Role] = "end"
     agent_id: Name
 
 

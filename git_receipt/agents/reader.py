@@ -181,7 +181,7 @@ class Reader:
         if isinstance(fact, facts.Proposed):
             key = claims.key("call", fact.id or "", stamp, fact.tool.command)
             is_ours = self._calls.knows(fact.id) or (
-                is_in_time and itinerary.has_call(fact.tool, at) and self._claims.holder(key) == "nobody"
+                is_in_time and itinerary.has_call(fact, at) and self._claims.holder(key) == "nobody"
             )
             if is_ours:
                 self._claims.claim(key)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from git_receipt.git.repo import Repo
-from git_receipt.record import always_on, damage
+from git_receipt.record import always_on, damage, turns
 from git_receipt.record.session import Session, worktree_dir
 from git_receipt.record.start import begin_in_new_worktree, capture_of
 from git_receipt.store import files
@@ -23,6 +23,7 @@ def writing(repo: Repo) -> Iterator[None]:
         session = Session.current(repo)
         if session is None and repo.top and always_on.is_on(repo):
             session = begin_in_new_worktree(repo, capture_of(repo))
+            turns.take_awaited(repo)
         failures = worktree_dir(repo) / "failures"
         if session and failures.exists():
             lines = failures.read_text(errors="replace").splitlines()

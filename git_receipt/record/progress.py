@@ -71,6 +71,11 @@ def is_behind(repo: Repo) -> bool:
     return known is None or not known.place or known.place != Reflog(repo, count=8).place
 
 
+def has_new_commit(repo: Repo) -> bool:
+    """Whether HEAD's last move, since the last look, was to a commit that git made here."""
+    return is_behind(repo) and any(entry.made_commit for entry in Reflog(repo, count=1).entries)
+
+
 def made_from_path(repo: Repo) -> Path:
     """Where the prepare-commit-msg hook leaves its note."""
     return worktree_dir(repo) / "made-from"

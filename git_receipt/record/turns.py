@@ -3,7 +3,10 @@
 import os
 import time
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
+
+import msgspec
 
 from git_receipt.evidence.canonical import Data
 from git_receipt.evidence.patch import NO_AGENT, UNKNOWN, Author, TurnId
@@ -25,6 +28,10 @@ class Turn(Data, frozen=True):
     # A shell command or an unknown tool could have written any file.
     writes_anywhere: bool = True
     written: frozenset[str] = frozenset()
+    # Its subagents that have not stopped, each with whether it could have written a file.
+    subagents: dict[str, bool] = msgspec.field(default_factory=dict)
+    # The main agent has answered, and only subagents keep the turn running.
+    is_answered: bool = False
 
     @property
     def is_live(self) -> bool:
@@ -52,6 +59,19 @@ def save(repo: Repo, turns: Mapping[str, Turn]) -> None:
             os.unlink(path)
         elif turns[name] != before.get(name):
             files.save(path, turns[name], sync=False)
+
+
+def take_awaited(repo: Repo) -> None:
+    """Spools, for a new worktree, the agent's call that is adding it. The hook has left a copy under its name."""
+    awaited = files.state_dir(repo) / "awaited"
+    for path in awaited.glob("*/*"):
+        if path.stat().st_mtime < time.time() - _SILENT_SECONDS:
+            path.unlink()
+        elif path.parent.name == os.fsencode(repo.worktree.name)[:100].hex():
+            files.write(worktree_dir(repo) / "spool" / path.name, path.read_bytes(), sync=False)
+            path.unlink()
+        with suppress(OSError):
+            path.parent.rmdir()
 
 
 def author_of(turns: Collection[Turn], path: str) -> Author:

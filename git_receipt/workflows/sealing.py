@@ -55,9 +55,9 @@ def drain(repo: Repo) -> None:
     """Takes the agents' spooled payloads and logs into the open session. The caller holds the lock."""
     folder, session = worktree_dir(repo), Session.current(repo)
     if session and (files.names(folder / "spool") or files.names(folder / "turns") or session.tally.unread):
-        from git_receipt.agents import ingest
+        from git_receipt.agents import ingest, spool
 
-        ingest.Ingest(session).run(ingest.spooled(repo), read_logs=True)
+        ingest.Ingest(session).run(spool.waiting(repo), read_logs=True)
 
 
 def is_waiting(repo: Repo) -> bool:

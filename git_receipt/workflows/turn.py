@@ -1,6 +1,6 @@
 """What happens when an agent's turn starts or ends. The agent waits for it."""
 
-from git_receipt.agents import ingest
+from git_receipt.agents import ingest, itinerary, spool
 from git_receipt.evidence.patch import UNKNOWN
 from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
@@ -18,7 +18,7 @@ from git_receipt.record.session import Session, Tally
 def at_boundary(repo: Repo, scan: Scan) -> Tally | None:
     """Labels what has changed since the last boundary, and returns the session's tally if there is a session."""
     with writing(repo):
-        entries, session = ingest.spooled(repo), Session.current(repo)
+        entries, session = spool.waiting(repo), Session.current(repo)
         if session is None:
             # Recording has been switched off, so there is nothing that they could be evidence of.
             for entry in entries:
@@ -33,11 +33,16 @@ def at_boundary(repo: Repo, scan: Scan) -> Tally | None:
         if tally.automatic and is_unused and any(entry.role in ("start", "call") for entry in entries):
             # The baseline should say what instructions the agent had, not what there were after the last commit.
             session = rollover.end(clone, session, seen=snapshot) or session
-        author_of = ingest.Ingest(session).run(entries, read_logs=False, is_observed=True)
+        taken_in = ingest.Ingest(session)
+        author_of = taken_in.run(entries, read_logs=False, is_observed=True)
         with label_book.opened(repo, session.recording) as book:
             _label_commits(clone, book, session, snapshot.head, author_of)
             observe.new_stashes(clone, book, repo.stashes(), author_of)
             observe.worktree(clone, book, snapshot, stamps, author_of)
+            edited = {edit.turn for edit in book.edit_of_each_turn()}
+        for name, turn in taken_in.earlier_turns.items():
+            if turn.id in edited:
+                itinerary.note_change(name, session)
         if snapshot.edited_submodules and "submodule-edited" not in session.tally.gaps:
             session.note_blind_spots(snapshot)
         return session.tally

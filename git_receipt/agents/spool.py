@@ -1,0 +1,60 @@
+"""The payloads that agents' hooks have left in a worktree, each in a file of its own."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from git_receipt.agents import facts, known, neutral
+from git_receipt.git.repo import Repo
+from git_receipt.record.session import worktree_dir
+
+_ABANDONED_SECONDS = 3600
+
+
+class Spooled(NamedTuple):
+    """A payload's file, which is named `TIME-PID-FLAGS.AGENT.EVENT`."""
+
+    path: Path
+    hook_of: str
+    event: str
+    seconds: float
+    flags: tuple[str, ...]
+
+    @property
+    def role(self) -> facts.Role | None:
+        """What the hook that wrote it is for."""
+        return known.named(self.hook_of).events.get(self.event)
+
+    @property
+    def is_copy(self) -> bool:
+        """The call is recorded in another worktree, and only may write in this one."""
+        return "joined" in self.flags
+
+    @property
+    def is_late(self) -> bool:
+        """No turn was running, and the client did not wait for the hook, so the call may have run already."""
+        return "late" in self.flags
+
+    @property
+    def is_during_turn(self) -> bool:
+        """The call is part of a running turn, even if its hook was overtaken by the one that ends that turn."""
+        return "during" in self.flags
+
+
+def waiting(repo: Repo) -> list[Spooled]:
+    """What is waiting in this worktree, oldest first."""
+    folder = worktree_dir(repo) / "spool"
+    found = []
+    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
+        stamp, _, rest = path.name.partition(".")
+        hook_of, _, event = rest.partition(".")
+        at, *flags = stamp.split("-")
+        if hook_of in (*known.ADAPTERS, neutral.HOOK) and at.isdigit():
+            found.append(Spooled(path, hook_of, event, int(at) / 1e9, tuple(flags[1:])))
+            continue
+        # The draft of a hook that was killed.
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                path.unlink()
+    return found
