@@ -1,10 +1,12 @@
 """Plays a coding agent: runs the hooks that are in its settings, as its client would."""
 
 import json
+import re
 import subprocess
 import sys
 import uuid
 from datetime import UTC, datetime
+from fnmatch import fnmatch
 from pathlib import Path
 
 from world import World
@@ -17,9 +19,20 @@ SETTINGS = {
 }
 
 
+def is_selected(entry, hook, payload):
+    """Whether Claude Code would run a hook that has a matcher or a rule."""
+    if not isinstance(payload, dict):
+        return "async" in hook
+    command = str(payload.get("tool_input", {}).get("command"))
+    is_ruled_in = "if" not in hook or fnmatch(command, hook["if"].removeprefix("Bash(")[:-1])
+    return is_ruled_in and re.match(entry["matcher"], payload.get("tool_name", ""))
+
+
 def fire(checkout, agent, event, payload, cwd=None):
     hooks = json.loads(Path(checkout.env["HOME"], SETTINGS[agent]).read_text())["hooks"].get(event, [])
-    for hook in (inner for entry in hooks for inner in entry.get("hooks", [entry])):
+    for entry, hook in ((group, inner) for group in hooks for inner in group.get("hooks", [group])):
+        if "matcher" in entry and not is_selected(entry, hook, payload):
+            continue
         data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
         command = hook["command"].replace(sys.executable, "git-receipt", 1) if World.warm else hook["command"]
         done = subprocess.run(

@@ -70,7 +70,7 @@ def test_hooks_of_another_release_are_replaced_and_their_neighbours_kept():
     text = json.dumps({"hooks": hooks}, indent=2).replace('"Dropped": [', '"Dropped": [ // keep me')
     installed = hook_settings.with_ours(text, GEMINI)
     found = hook_settings.parse(installed)["hooks"]
-    assert found["BeforeTool"] == [{"hooks": [THEIRS]}, hook_entries.entry(GEMINI, "BeforeTool")]
+    assert found["BeforeTool"] == [{"hooks": [THEIRS]}, *hook_entries.entries(GEMINI, "BeforeTool")]
     assert found.keys() == GEMINI.events.keys() and "// keep me" in installed
     left = hook_settings.without_ours(installed, GEMINI, "a damaged copy")
     assert hook_settings.parse(left) == {"hooks": {"BeforeTool": [{"hooks": [THEIRS]}]}}

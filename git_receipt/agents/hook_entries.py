@@ -11,6 +11,9 @@ from git_receipt.agents.facts import Adapter, Json
 SCRIPT = "git_receipt_data/hooks/agent_hook.py"
 # These clients give the last hook about a second unless asked, and Codex allows three at most.
 _SESSION_END_SECONDS = {"claude": 10, "codex": 3}
+_RUN_ASYNC = ("claude", "codex")
+_CLAUDE_WRITERS = "Write|Edit|MultiEdit|NotebookEdit"
+_CLAUDE_GOES_ELSEWHERE = ("Bash(*/*)", "Bash(cd *)", "Bash(git -C *)")
 
 
 def argv(name: str) -> list[str]:
@@ -19,9 +22,28 @@ def argv(name: str) -> list[str]:
     return [sys.executable, "-I", "-S", str(script), name]
 
 
-def entry(adapter: Adapter, event: str) -> Json:
-    """The item of the settings' list for this event."""
-    command = shlex.join([*argv(adapter.name), event, adapter.events[event]])
+def entries(adapter: Adapter, event: str) -> list[Json]:
+    """Our items in the settings' list for this event."""
+    role = adapter.events[event]
+    hook = _hook(adapter, event, role)
+    if adapter.flat_hooks:
+        return [hook]
+    if adapter.name in _RUN_ASYNC and event.startswith("PostToolUse"):
+        # If the client exits and kills it, the log has the result.
+        return [{"hooks": [hook | {"async": True}]}]
+    if adapter.name == "claude" and role == "call":
+        # It waits only for a call that could write in a worktree of which the turn has no snapshot yet.
+        unawaited = _hook(adapter, event, "async-call") | {"async": True}
+        return [
+            {"matcher": _CLAUDE_WRITERS, "hooks": [hook]},
+            {"matcher": "Bash", "hooks": [hook | {"if": rule} for rule in _CLAUDE_GOES_ELSEWHERE]},
+            {"matcher": f"^(?!({_CLAUDE_WRITERS})$)", "hooks": [unawaited]},
+        ]
+    return [{"hooks": [hook]}]
+
+
+def _hook(adapter: Adapter, event: str, role: str) -> Json:
+    command = shlex.join([*argv(adapter.name), event, role])
     # Any output, or any status but 0, would reach the agent.
     hook: Json = {"type": "command", "command": f"{command} >/dev/null 2>&1 || true"}
     # Cursor can block an action on no output. An empty object neither blocks it nor approves it.
@@ -34,7 +56,7 @@ def entry(adapter: Adapter, event: str) -> Json:
     if adapter.name == "gemini":
         # Its status line shows the whole command of a hook that has no name.
         hook["name"] = "git-receipt"
-    return hook if adapter.flat_hooks else {"hooks": [hook]}
+    return hook
 
 
 def plugin(adapter: Adapter) -> bytes:

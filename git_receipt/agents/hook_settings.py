@@ -28,13 +28,13 @@ def _is_ours(entry: object) -> bool:
     return hook_entries.SCRIPT in str(entry)
 
 
-def _our_entries(settings: Json) -> dict[str, list[object]]:
+def _our_entries(settings: Json) -> dict[str, list[Json]]:
     lists = {name: value for name, value in settings.get("hooks", {}).items() if isinstance(value, list)}
     return {event: list(filter(_is_ours, entries)) for event, entries in lists.items() if _is_ours(entries)}
 
 
-def _wanted(adapter: Adapter) -> dict[str, list[object]]:
-    return {event: [hook_entries.entry(adapter, event)] for event in adapter.events}
+def _wanted(adapter: Adapter) -> dict[str, list[Json]]:
+    return {event: hook_entries.entries(adapter, event) for event in adapter.events}
 
 
 def is_current(text: str, adapter: Adapter) -> bool:
@@ -83,7 +83,8 @@ def with_ours(text: str, adapter: Adapter) -> str:
         elif not isinstance(settings["hooks"][event], list):
             raise ValueError(f"hooks.{event} is not a list")
         elif present.get(event) != entries:
-            text = jsonc.add(text, ("hooks", event), entries[0])
+            for entry in entries:
+                text = jsonc.add(text, ("hooks", event), entry)
     return text
 
 
