@@ -59,13 +59,17 @@ class Client:
                 done = subprocess.run(
                     ["sh", "-c", command],
                     input=payload,
-                    cwd=self.checkout.path,
+                    cwd=self.folder(agent),
                     env=self.checkout.env | self.ENV,
                     capture_output=True,
                     text=True,
                 )
                 assert (done.returncode, done.stderr) == (0, "")
                 self.check(event, done.stdout)
+
+    def folder(self, agent):
+        """Cursor runs the user's hooks beside their file."""
+        return Path(self.checkout.env["HOME"], ".cursor") if agent == "cursor" else self.checkout.path
 
     def check(self, event, output):
         assert output == ""
