@@ -168,3 +168,11 @@ def test_a_patch_names_its_own_files():
         b'{"cwd":"/r","tool_name":"apply_patch","tool_input":{"command":"%b"}}' % patch.encode()
     )
     assert (payload.files, payload.writes_files, payload.command) == (["/r/.wt/x/a.py"], True, "")
+
+
+def test_what_changed_in_a_turn_with_no_tool_call_pays_for_it_and_is_not_the_agents(main):
+    claude = Claude(main).prompt()
+    main.sh("echo new >> a.txt")
+    claude.stop().end()
+    main.commit()
+    assert (authors(main, "a.txt"), tokens(main)) == ({"new": "between-turns"}, 1000)

@@ -60,6 +60,7 @@ class Running:
             if subagent:
                 self._update(name, lambda turn: replace(turn, subagents={subagent: False} | turn.subagents))
         if isinstance(fact, facts.Proposed | facts.Finished) and fact.tool:
+            self._update(name, lambda turn: replace(turn, has_calls=True))
             self._note_writes(name, fact.tool, envelope)
 
     def _update(self, name: str, change: Callable[[Turn], Turn]) -> None:

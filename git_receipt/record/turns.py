@@ -28,6 +28,7 @@ class Turn(Data, frozen=True):
     # A shell command or an unknown tool could have written any file.
     writes_anywhere: bool = True
     written: frozenset[str] = frozenset()
+    has_calls: bool = False
     # Its subagents that have not stopped, each with whether it could have written a file.
     subagents: dict[str, bool] = msgspec.field(default_factory=dict)
     # The main agent has answered, and only subagents keep the turn running.

@@ -1,18 +1,21 @@
 """What happens when an agent's turn starts or ends. The agent waits for it."""
 
+from collections.abc import Iterable
+
 from git_receipt.agents import ingest, itinerary, spool
-from git_receipt.evidence.patch import UNKNOWN
+from git_receipt.evidence.patch import UNKNOWN, Diff
 from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
 from git_receipt.match.clone import Clone
 from git_receipt.record import progress, rollover
 from git_receipt.record.labels import book as label_book
 from git_receipt.record.labels import observe
-from git_receipt.record.labels.book import Book
+from git_receipt.record.labels.book import AgentEdit, Book
 from git_receipt.record.labels.versions import AuthorOf
 from git_receipt.record.lock import writing
 from git_receipt.record.sealing.catch_up import Trigger, news
 from git_receipt.record.session import Session, Tally
+from git_receipt.record.turns import Turn
 
 
 def at_boundary(repo: Repo, scan: Scan) -> Tally | None:
@@ -38,7 +41,8 @@ def at_boundary(repo: Repo, scan: Scan) -> Tally | None:
         with label_book.opened(repo, session.recording) as book:
             _label_commits(clone, book, session, snapshot.head, author_of)
             observe.new_stashes(clone, book, repo.stashes(), author_of)
-            observe.worktree(clone, book, snapshot, stamps, author_of)
+            changed = observe.worktree(clone, book, snapshot, stamps, author_of)
+            _charge_silent_turns(book, changed, taken_in.earlier_turns.values())
             edited = {edit.turn for edit in book.edit_of_each_turn()}
         for name, turn in taken_in.earlier_turns.items():
             if turn.id in edited:
@@ -46,6 +50,18 @@ def at_boundary(repo: Repo, scan: Scan) -> Tally | None:
         if snapshot.edited_submodules and "submodule-edited" not in session.tally.gaps:
             session.note_blind_spots(snapshot)
         return session.tally
+
+
+def _charge_silent_turns(book: Book, changed: Diff, turns: Iterable[Turn]) -> None:
+    """A turn with no tool call gets no line. But its hooks may have failed, so what changed meanwhile pays for it."""
+    for turn in turns:
+        if turn.id and not turn.has_calls:
+            book.add_edits(
+                [
+                    AgentEdit(path, turn.id, new.id if new else None, old is None)
+                    for path, (old, new) in changed.items()
+                ]
+            )
 
 
 def _label_commits(clone: Clone, book: Book, session: Session, head: str | None, author_of: AuthorOf) -> None:

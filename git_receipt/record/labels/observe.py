@@ -35,8 +35,8 @@ def baseline(clone: Clone, book: Book, session: Session) -> None:
 
 def worktree(
     clone: Clone, book: Book, snapshot: Snapshot, stamps: Mapping[str, str], author_of: AuthorOf
-) -> None:
-    """Labels the files that have changed since the last observation, and notes the lines that have left."""
+) -> Diff:
+    """Labels the files that have changed since the last observation, and returns them. Notes the lines that have left."""
     before, head = book.dirty(), clone.objects.tree_of(snapshot.head)
     changed = {
         path: pair
@@ -62,6 +62,7 @@ def worktree(
     book.set_dirty({path: Dirty(stamps.get(path, ""), new) for path, (_, new) in changed.items()}, texts)
     touched = (stamps.keys() & before.keys()) - changed.keys()
     book.set_stamps({path: stamps[path] for path in touched if stamps[path] != before[path].stamp})
+    return changed
 
 
 def new_stashes(clone: Clone, book: Book, commits: tuple[str, ...], author_of: AuthorOf) -> None:
