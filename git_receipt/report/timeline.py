@@ -114,7 +114,7 @@ class Timeline:
             event.type,
             event.source,
             describe(payload, self.reveal),
-            msgspec.structs.asdict(payload),
+            msgspec.to_builtins(payload),
             file if isinstance(file, str) else None,
             output if isinstance(output, str) else None,
         )
