@@ -56,6 +56,28 @@ def test_the_whole_turn_follows_its_push(world, ana, git, push):
     assert "FAULT" not in ana.says("git receipt doctor")
 
 
+def test_an_empty_hooks_path_is_no_failure(world, ana):
+    """Hooks in git's config run all the same, and so does a hook manager's call."""
+    git = "git -c core.hooksPath="
+    pre_push = f"{git} receipt hook pre-push origin </dev/null 2>../said"
+    Claude(ana).turn(f"echo work >> a.txt; {git} commit -qam work; {git} push -q; {pre_push}")
+    assert world.clone().passes()["coverage"]["level"] == "full" and "fatal" not in ana.read("../said")
+
+
+def test_what_only_a_total_shows_is_not_priced_as_one_long_request(ana):
+    claude = Claude(ana).turn(COMMIT)
+    total = {
+        "inputTokens": 302_000,
+        "outputTokens": 20,
+        "cacheReadInputTokens": 0,
+        "cacheCreationInputTokens": 0,
+    }
+    claude.write_log("cost-state", {}, modelUsage={claude.model: total})
+    claude.end()
+    cost = ana.json("show")["cost"]
+    assert (cost["input_tokens"], cost["usd"]) == (302_000, None)
+
+
 def test_a_second_remote_gets_receipts_that_the_first_has_had(world, ana):
     other = world.root / "other.git"
     ana.sh(f"git init -q --bare {other}; git remote add other {other}")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import reduce
+from pathlib import Path
 from typing import NamedTuple
 
 from git_receipt.agents import claims, facts
@@ -28,6 +29,7 @@ class _Charge(NamedTuple):
     model: str
     tier: str | None
     tokens: Tokens
+    is_request: bool = True
 
 
 def _sum(counts: Iterable[Tokens]) -> Tokens:
@@ -83,11 +85,11 @@ class Books:
                 else:
                     self._request(entry.fact, entry, pays(entry.at))
 
-    def events(self) -> list[TimedEvent]:
-        """The usage events for what was counted here."""
+    def events(self, rates: Path) -> list[TimedEvent]:
+        """The usage events for what was counted here. The file `rates` remembers prices."""
         return [
-            TimedEvent(at, priced(model, tokens, at, tier))
-            for at, model, tier, tokens in self._charges.values()
+            TimedEvent(at, priced(model, tokens, at, tier, is_request, rates))
+            for at, model, tier, tokens, is_request in self._charges.values()
         ]
 
     def _request(self, fact: facts.Usage, entry: Entry, may_pay: bool) -> None:
@@ -147,7 +149,7 @@ class Books:
         key = claims.key("total", "", self._name, model, total)
         if may_pay and self._claims.holder(key) == "nobody":
             self._claims.claim(key)
-            self._charges[key] = _Charge(at, model, state.tiers.get(canonical_name(model)), rest)
+            self._charges[key] = _Charge(at, model, state.tiers.get(canonical_name(model)), rest, False)
 
     def _balance(self, fact: facts.Totals, at: str, may_pay: bool) -> None:
         state, totals = self._state, _merged(fact.models)

@@ -213,7 +213,7 @@ class Reader:
         if turn_over and self._has_read:
             self.gaps["log-missing"] += subagents.give_up(self.state)
         self.state.round += self._claims.has_claimed
-        usage = self._books.events()
+        usage = self._books.events(files.state_dir(self.session.repo) / "rates.json")
         ready = sorted(
             [*self._events, *usage, *self._calls.take_events(turn_over, canonical.timestamp())],
             key=lambda item: item[0],

@@ -42,6 +42,9 @@ def _remove_files(repo: Repo) -> None:
 
 
 def _active_folder(repo: Repo) -> Path:
+    if repo.config.get("core.hookspath") == "":
+        # That is how Gemini turns hook files off, and git cannot make a path of it.
+        return Path(os.devnull)
     return Path(repo.lines("rev-parse", "--path-format=absolute", "--git-path", "hooks")[0])
 
 
