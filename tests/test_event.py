@@ -151,6 +151,27 @@ def test_usage_after_the_turns_end_counts_once(ana):
     assert sealed(ana) == ([], 3000)
 
 
+def test_usage_waits_for_a_turn_that_began_above_the_repository(world, ana):
+    place, call = world.root, SHELL | {"command": f"cd {ana.path} && echo new >> a.txt"}
+    send(ana, *opening(place)[:2], event(place, "usage", id="r1", model=MODEL, tokens=TOKENS))
+    send(ana, event(place, "tool_proposed", **call))
+    ana.sh(call["command"])
+    send(ana, event(place, "tool_finished", **call, outcome="ok"), event(place, "turn_end", id="t1"))
+    assert sealed(ana) == ([], 1000)
+    assert authors(ana, "a.txt") == {"new": f"robo ({MODEL})"}
+
+
+def test_a_total_does_not_repeat_what_another_repository_paid(world, ana):
+    first = world.clone("ana", url=str(world.origin))
+    send(first, event(first.path, "turn_start", id="t0"))
+    send(first, event(first.path, "usage", id="r0", model=MODEL, tokens=TOKENS))
+    send(first, event(first.path, "turn_end", id="t0"))
+    work(ana)
+    *rest, end = closing(ana.path)
+    send(ana, *rest, event(ana.path, "usage_total", models={MODEL: {"input": 2000, "output": 20}}), end)
+    assert sealed(ana) == ([], 1000)
+
+
 def test_nothing_is_recorded_where_install_was_not_run(world, ana):
     other = world.repository()
     send(ana, *opening(other.path), *closing(other.path))

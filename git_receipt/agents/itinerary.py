@@ -97,6 +97,11 @@ class Itinerary:
         """The turn that is running, or else the last one."""
         return self.trips[-1] if self.trips else None
 
+    @property
+    def has_left(self) -> bool:
+        """Whether any turn worked elsewhere than in this worktree."""
+        return any(trip.places != [self._here] for trip in self.trips)
+
     def trip(self, at: str) -> Trip | None:
         """The turn that was running then, or else the first."""
         index = bisect_right(self.trips, at, key=lambda trip: trip.began) - 1

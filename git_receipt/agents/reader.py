@@ -98,6 +98,9 @@ class Reader:
     def take(self, fact: Fact, channel: str, at: str, cwd: str) -> None:
         """Queues the events that one fact of a hook's gives."""
         _check(fact)
+        if isinstance(fact, facts.Totals) and Itinerary(self.name, self.session.repo.worktree).has_left:
+            # A hook's requests were shared out among worktrees, so this one cannot tell what the total adds.
+            return
         if isinstance(fact, facts.Usage | facts.Totals):
             self.state.awaits_usage = False
             self._reported.append(Entry(fact, at, self.name))
