@@ -139,6 +139,11 @@ class Session {
   }
 
   end() {
+    // A command that was cut off by an exit did run.
+    for (const { call, spawned } of this.calls.values()) {
+      if (spawned) this.send("tool_finished", { ...call, outcome: "error" })
+    }
+    this.calls.clear()
     if (this.unpaid > 0) this.send("usage_missing", { id: randomUUID() })
     this.unpaid = 0
     if (!this.turn) return

@@ -130,6 +130,21 @@ def test_an_exit_in_the_middle_of_a_turn_loses_nothing(ana):
     assert sealed(ana) == ([], 2000, 20)
 
 
+def test_a_command_that_an_exit_cuts_off_has_started(ana):
+    play(
+        ana,
+        """
+        const call = { sessionID: "main", callID: "c", tool: "bash" }
+        await prompt("main")
+        await hooks["tool.execute.before"](call, { args: { command: "make" } })
+        await hooks["shell.env"](call)
+        """,
+    )
+    ana.edit("a.txt", 1)
+    ana.commit()
+    assert [one["programs"] for one in journal(ana) if one["type"] == "command.start"] == [["make"]]
+
+
 @pytest.mark.parametrize("unseen", ["await title(false)", 'request("main", { finishes: false })'])
 def test_a_request_whose_tokens_never_come_is_a_gap(ana, unseen):
     play(
