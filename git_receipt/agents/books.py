@@ -66,8 +66,8 @@ class Books:
     def __init__(self, state: Conversation, name: str, ledger: Claims, gaps: Counter[GapReason]) -> None:
         self._state, self._name, self._claims, self._gaps = state, name, ledger, gaps
         self._charges: dict[bytes | str, _Charge] = {}
-        # How many requests were left out because another worktree or conversation has counted them.
-        self.elsewhere = 0
+        # The requests that were left out because another worktree or conversation has counted them.
+        self.elsewhere: set[str] = set()
 
     @property
     def has_news(self) -> bool:
@@ -129,7 +129,8 @@ class Books:
             self._claims.claim(key)
         else:
             state.not_ours[request] = holder
-            self.elsewhere += holder != "nobody"
+            if holder != "nobody":
+                self.elsewhere.add(request)
         if fact.subagent is None:
             state.last_request = key.hex()
         # A fork's totals go on from its parent's, which cover more than the requests that it has copied.
@@ -157,6 +158,8 @@ class Books:
             canonical_name(model): public_name(model.partition("[")[0])
             for model in (*fact.models, *state.totals)
         }
+        if state.carried and _remainder(totals, _merged(state.totals, state.carried)) is None:
+            state.carried, state.copied = {}, {}
         rest = _remainder(totals, _merged(state.totals, state.carried, state.copied))
         if state.copied and rest != {}:
             # The parent's totals at the fork are not known, so only an exact match proves anything.

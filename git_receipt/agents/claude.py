@@ -82,7 +82,7 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
     elif event == "SessionStart":
         yield facts.Began(payload.get("source") in ("startup", "clear"))
     elif event == "SessionEnd":
-        yield facts.Ended()
+        yield facts.Ended(total_follows=payload.get("reason") in ("clear", "resume"))
 
 
 def _decider(decision: Json, denial: str | None) -> Decider:
@@ -165,7 +165,7 @@ def _subagent_result(record: Json, result: Json, memory: dict[str, Any]) -> Iter
     model, calls, last_input = memory.pop(subagent, " 0 0").split(" ")
     is_whole = int(calls) >= result.get("totalToolUseCount", 0)
     yield facts.Delegated(
-        subagent, result.get("status", "completed") == "completed", call=call, inline=is_whole
+        subagent, "totalTokens" in result or result.get("status") == "completed", call=call, inline=is_whole
     )
     # The result has the usage of the subagent's last request, which calls no tool and so has no progress record.
     if model and "usage" in result:

@@ -91,6 +91,8 @@ class Conversation(msgspec.Struct):
     round: int = 0
     # For an agent with no log: a turn has begun, and no usage has come since.
     awaits_usage: bool = False
+    # It has ended, and the client has yet to write its total.
+    awaits_total: bool = False
     seen: list[str] = []
     # The spool files in the last save, in case a crash left them there.
     spooled: list[str] = []

@@ -135,6 +135,9 @@ class Began(NamedTuple):
 class Ended(NamedTuple):
     """A conversation ended."""
 
+    # The client has yet to write its total to the log.
+    total_follows: bool = False
+
 
 class Missing(NamedTuple):
     """Something is known not to have been reported."""

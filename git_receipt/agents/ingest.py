@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from git_receipt.agents import facts, itinerary, known, logs, pushed
+from git_receipt.agents import facts, itinerary, known, late_totals, logs, pushed
 from git_receipt.agents.facts import Adapter
 from git_receipt.agents.itinerary import Itinerary
 from git_receipt.agents.prices import public_name
@@ -80,6 +80,7 @@ class Ingest:
         if running and progress.has_new_commit(session.repo):
             for name in running:
                 itinerary.note_change(name, session)
+        unread = late_totals.arrived(session.repo) | unread
         for name, agent in (unread | {name: turn.agent for name, turn in running.items()}).items():
             reader = self._reader(known.named(agent), name)
             reader.read_log(final=reader.state.ended)
@@ -99,6 +100,13 @@ class Ingest:
             self._readers[name] = Reader(self._session, adapter, name)
         return self._readers[name]
 
+    def _reader_of(self, adapter: Adapter, envelope: facts.Envelope) -> Reader:
+        """A nested subagent may name only its parent, which is a subagent of some running turn."""
+        for name, turn in self._turns.now.items():
+            if envelope.subagent and envelope.conversation in turn.subagents:
+                return self._reader(adapter, name)
+        return self._reader(adapter, envelope.conversation)
+
     def _entry(self, entry: Spooled) -> bool:
         try:
             raw = entry.path.read_bytes()
@@ -106,7 +114,7 @@ class Ingest:
             adapter = known.sender(entry.hook_of, payload)
             envelope = msgspec.convert(adapter.envelope(payload), facts.Envelope)
             found = list(adapter.from_hook(entry.event, payload))
-            reader = self._reader(adapter, envelope.conversation)
+            reader = self._reader_of(adapter, envelope)
             # Without a call id, only its time tells a repeated call from one payload that came twice.
             if entry.path.name in reader.state.spooled or (
                 "timestamp" in payload and not reader.first_sight(raw)
@@ -173,17 +181,20 @@ def _follow_commit_elsewhere(session: Session, conversation: str) -> None:
                 session.update(agent_commit=commit, unclosed=True)
 
 
-def from_log(session: Session, log: logs.Log, since: str) -> tuple[int, int | None]:
+def from_log(session: Session, log: logs.Log, since: str) -> tuple[int, int | None, int]:
     """Reads a log to its end, whether or not hooks have told of it.
 
-    Returns how many events that gave, and the first line that could not be read.
+    Returns how many events that gave, the first line that could not be read, and how many requests count elsewhere.
     """
     reader = Reader(session, log.adapter, log.header.session)
-    reader.state.log = str(log.path)
+    reader.is_import = not since
+    if not (log.header.of_subagent and reader.state.log):
+        reader.state.log = str(log.path)
     if since and not reader.state.hooked:
         reader.state.since = since
     reader.read_log(final=True)
     if not since and reader.state.since:
         reader.read_skipped()
     reader.gaps["no-hooks"] += not reader.state.hooked and reader.has_news
-    return reader.save(turn_over=True), reader.first_fault and logs.line_at(log.path, reader.first_fault)
+    bad_line = reader.first_fault and logs.line_at(log.path, reader.first_fault)
+    return reader.save(turn_over=True), bad_line, reader.counted_elsewhere

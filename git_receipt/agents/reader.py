@@ -1,12 +1,13 @@
 """Turns one conversation's payloads and log records into events, and commits them with its memory."""
 
+import copy
 import os
 from collections import Counter
 from pathlib import Path
 
 import msgspec
 
-from git_receipt.agents import claims, conversation, facts, logs, subagents
+from git_receipt.agents import claims, conversation, facts, late_totals, logs, subagents
 from git_receipt.agents.books import Books, Entry
 from git_receipt.agents.calls import Calls, TimedEvent
 from git_receipt.agents.claims import Claims
@@ -78,7 +79,7 @@ class Reader:
     @property
     def counted_elsewhere(self) -> int:
         """How many requests of this pass another worktree or conversation has counted."""
-        return self._books.elsewhere
+        return len(self._books.elsewhere)
 
     def tell(self, at: str, payload: events.Payload) -> None:
         """Queues an event for the session's journal."""
@@ -114,6 +115,8 @@ class Reader:
             self._calls.asked(fact, at)
         elif isinstance(fact, facts.Missing):
             self.gaps[fact.reason] += 1
+        elif isinstance(fact, facts.Ended):
+            self.state.awaits_total = fact.total_follows
         elif isinstance(fact, facts.Model):
             self.state.model = public_name(fact.name)
         elif isinstance(fact, facts.Delegated):
@@ -138,6 +141,7 @@ class Reader:
         if self.is_import:
             itinerary.trips.clear()
         log = Path(state.log or "")
+        size = late_totals.size_of(log)
         in_main_log = self._read(log, final, None, itinerary)
         if in_main_log is None:
             return
@@ -147,15 +151,23 @@ class Reader:
         entries = subagents.merged(state, in_main_log, in_sublogs)
         self._books.enter(entries, lambda at: state.since <= at < self._until and itinerary.pays(at))
         self._has_read = True
+        if in_main_log and isinstance(in_main_log[-1].fact, facts.Totals):
+            state.awaits_total = False
+        if state.awaits_total:
+            late_totals.expect(self.session.repo, self.name, self.adapter.name, log, size)
         if not state.requests and not state.totals and (state.calls or final) and not state.since:
             self.gaps["log-format"] += 1
 
     def read_skipped(self) -> None:
         """The start of a log, which was passed over as earlier work until someone asked for it."""
-        state = self.state
+        state, later = self.state, copy.deepcopy(self.state)
         self._until, state.since, state.offsets, state.memories = state.since, "", {}, {}
         state.requests, state.not_ours, state.totals, state.carried, state.copied = {}, {}, {}, {}, {}
         self.read_log(final=True)
+        # The books go on from the end of the log, where the first reading left them.
+        state.requests, state.not_ours, state.totals = later.requests, later.not_ours, later.totals
+        state.carried, state.carried_to, state.copied = later.carried, later.carried_to, later.copied
+        state.model, state.last_request = later.model, later.last_request
 
     def _read(self, path: Path, final: bool, subagent: str | None, trips: Itinerary) -> list[Entry] | None:
         """Takes in what is new in one log, but for its usage, which it returns. None if it cannot be read."""

@@ -21,9 +21,13 @@ def command(file: Path) -> None:
     What has been read of that log already is not counted again.
     """
     repo = Repo.discover()
-    agent, count, where, gaps, bad_line = import_log(Clone(repo), file)
+    agent, count, where, gaps, bad_line, elsewhere = import_log(Clone(repo), file)
     if bad_line:
         warn(f"{file}, line {bad_line}: not a record as {agent} writes them. Such lines are left out.")
+    if elsewhere:
+        warn(
+            f"Left out {plural(elsewhere, 'request')} that another repository, worktree or conversation has counted."
+        )
     say(
         f"Added {plural(count, 'event')} from {agent} to {where}."
         + (f" Gaps: {', '.join(gaps)}." if gaps else "")

@@ -24,7 +24,7 @@ _STATE = (
     "sessions/*/runs/*",
 )
 # Losing one of these loses no evidence.
-_CACHES = ("root.json", "clock.json", "lacking.json", "progress.json", "cut.json", "length")
+_CACHES = ("root.json", "clock.json", "lacking.json", "progress.json", "cut.json", "rates.json", "length")
 # A gate's events are tied to their place in the chain, so the gate must run again.
 _NOT_COPIED = (events.SessionStart, events.GateStart, events.GateResult)
 

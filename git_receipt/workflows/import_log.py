@@ -19,6 +19,7 @@ class Imported(NamedTuple):
     where: str
     gaps: list[str]
     first_bad_line: int | None
+    counted_elsewhere: int
 
 
 def import_log(clone: Clone, file: Path) -> Imported:
@@ -39,7 +40,7 @@ def import_log(clone: Clone, file: Path) -> Imported:
         ):
             session, is_open = sealer.aside(), False
         head = None if is_open or patch else clone.repo.commit("HEAD")
-        count, bad_line = ingest.from_log(session, log, since="")
+        count, bad_line, elsewhere = ingest.from_log(session, log, since="")
         if count and patch:
             stop.sign_again(sealer, patch)
         elif count and head:
@@ -48,4 +49,4 @@ def import_log(clone: Clone, file: Path) -> Imported:
             )
     where = f"commit {head[:7]}" if head else f"session {session.id[:8]}"
     gaps = [gap for gap in session.tally.gaps if gap.startswith("log-")]
-    return Imported(log.adapter.name, count, where, gaps, bad_line)
+    return Imported(log.adapter.name, count, where, gaps, bad_line, elsewhere)
