@@ -135,12 +135,14 @@ def test_a_remote_that_fails_is_asked_once_and_nobody_is_prompted(world, ana):
     assert "Unpublished" in ana.says("git receipt status")
 
 
-def test_a_push_from_a_sandbox_is_quiet_and_is_followed(world, ana):
+def test_a_push_from_a_sandbox_is_quiet_and_is_followed_and_runs_no_gate_outside_it(world):
     if (
         not shutil.which("unshare")
         or subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode
     ):
         pytest.skip("this system cannot make a read-only mount")
+    ana = world.project(policy=GATE)
+    ana.sh("git receipt install claude")
     ana.plain("a.txt", 1)
     # The warm server is outside the mount, and the hook must run inside it.
     script = "mount --bind .git .git; mount -o remount,bind,ro .git; git push -q 2>../said"
@@ -149,6 +151,9 @@ def test_a_push_from_a_sandbox_is_quiet_and_is_followed(world, ana):
     Claude(ana).turn("unshare -rm sh -e ../sandboxed")
     said = ana.read("../said")
     assert "Read-only file system" in said and "git-receipt" not in said
+    assert world.clone().fails("gates", "missing")["layers"]["patch"]["status"] == "pass"
+    assert not (ana.path / "../runs").exists()
+    ana.sh("git receipt init; git push -q")
     world.clone().passes()
 
 

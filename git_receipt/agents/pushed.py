@@ -9,7 +9,7 @@ from git_receipt.git.repo import Repo
 from git_receipt.record import pushes
 from git_receipt.store import remotes
 
-# Their commands run in a sandbox and our hooks do not, so a command must not choose whom a hook contacts.
+# Their commands run in a sandbox and our hooks do not, so a command must not choose whom a hook contacts or what it runs.
 _SANDBOXED = ("codex",)
 _WITH_VALUE = ("-o", "--push-option", "--receive-pack", "--exec", "--recurse-submodules")
 _REDIRECTION = re.compile(r"\d*[<>]|&>")
@@ -34,7 +34,7 @@ def notice(repo: Repo, agent: str, command: str, payload: bytes) -> None:
         if remote is None and agent not in _SANDBOXED and transport.is_url(note.remote):
             remote = note.remote
         if remote:
-            pushes.add(repo, pushes.Note(remote, note.skips_gates))
+            pushes.add(repo, pushes.Note(remote, note.skips_gates or agent in _SANDBOXED))
 
 
 def _asked_for(repo: Repo, command: str) -> Iterator[pushes.Note]:

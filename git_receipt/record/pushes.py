@@ -23,7 +23,7 @@ class Note(Data, frozen=True):
     """A remote's name or a URL, and what is known of a push there."""
 
     remote: str
-    # The pre-push hook has seen to the gates, or `--no-verify` has waived them.
+    # The pre-push hook has seen to the gates, `--no-verify` has waived them, or the push was sandboxed.
     skips_gates: bool = False
     # For each commit that a tracking ref was moved to, where it was before.
     moved_from: Mapping[str, str] = msgspec.field(default_factory=dict)
@@ -79,10 +79,13 @@ def add_from_sandbox(repo: Repo, remote: str) -> None:
 
 
 def take_from_sandbox(repo: Repo) -> None:
-    """Turns that word into notes. The sandboxed agent could have written it, so only known remotes count."""
+    """Turns that word into notes. The sandboxed agent could have written it, so only known remotes count.
+
+    No gate runs for them, since that would run the agent's code outside its sandbox.
+    """
     path = _sandbox_path(repo)
     with suppress(OSError), open(path, "rb", opener=posix.open_own) as file:
         for destination in os.fsdecode(file.read(_SANDBOX_BYTES) or b"").split("\0")[:-1]:
             if remote := known_remote(repo, destination):
-                add(repo, Note(remote))
+                add(repo, Note(remote, skips_gates=True))
         path.unlink()
