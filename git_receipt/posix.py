@@ -27,6 +27,15 @@ def end_group(process: subprocess.Popen[bytes], force: bool) -> None:
         os.killpg(process.pid, signal.SIGKILL if force else signal.SIGTERM)
 
 
+def is_alive(pid: int) -> bool:
+    """Whether this user has a process with this id."""
+    try:
+        os.kill(pid, 0)
+    except (OSError, OverflowError):
+        return False
+    return True
+
+
 def fork_detached(wait: float = 0) -> bool:
     """Returns twice: True in a detached copy of this process, and False here once that ends or after `wait` seconds."""
     deadline = time.monotonic() + wait

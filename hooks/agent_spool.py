@@ -23,7 +23,11 @@ class Hook:
         # The worktrees that need a snapshot before the agent goes on.
         self.due: list[bytes] = []
 
-    def _spool(self, worktree: Worktree, flag: bytes = b"", folder: bytes = b"") -> None:
+    def _spool(self, worktree: Worktree, *, folder: bytes = b"", **flags: bool) -> None:
+        """git_receipt/agents/spool.py describes the flags. With `due`, this process goes on to take a snapshot."""
+        if flags.get("due"):
+            self.due.append(worktree.top)
+        flag = "-".join(name for name in flags if flags[name]).encode()
         folder = folder or worktree.git + b"/receipt/spool"
         make_folder(folder)
         name = b"%d-%d-%b.%b.%b" % (self._at, posix.getpid(), flag, self._agent, self._event)
@@ -59,8 +63,7 @@ class Hook:
             self.itinerary.begin(self._at)
         for worktree in self._here(retry=True):
             self.itinerary.visit(worktree.top)
-            self._spool(worktree)
-            self.due.append(worktree.top)
+            self._spool(worktree, due=True)
 
     def note(self) -> None:
         """Nothing waits for this, except a subagent that begins in a worktree of its own."""
@@ -68,13 +71,13 @@ class Hook:
             self._usage()
             return
         here = self._here()
-        if self._payload.subagent and here and not here[0].is_running(self._conversation):
+        is_new = bool(self._payload.subagent and here) and not here[0].is_running(self._conversation)
+        if is_new:
             self.itinerary.visit(here[0].top)
-            self.due.append(here[0].top)
         elif not self.itinerary.has_ended:
             here = self._home() or here
         for worktree in here:
-            self._spool(worktree)
+            self._spool(worktree, due=is_new)
             if self._payload.subagent:
                 self.itinerary.note(b"call", fingerprint(self._payload.subagent), worktree.top)
 
@@ -122,7 +125,7 @@ class Hook:
         self.itinerary.visit(parent.top)
         self.itinerary.visit(top)
         name = top.rpartition(b"/")[2][:100].hex().encode()
-        self._spool(parent, b"joined", parent.common + b"/receipt/awaited/" + name)
+        self._spool(parent, folder=parent.common + b"/receipt/awaited/" + name, joined=True)
 
     def _hand_over_held(self, worktree: Worktree) -> None:
         for number, data in enumerate(self.itinerary.held(), 1):
@@ -141,12 +144,13 @@ class Hook:
                 self._hand_over_held(worktree)
             self.itinerary.visit(worktree.top)
             is_running = worktree.is_running(self._conversation)
-            flags = [] if worktree is reached[0] else [b"joined"]
-            if not is_awaited:
-                flags.append(b"during" if is_running else b"late")
-            self._spool(worktree, b"-".join(flags))
-            if not is_running:
-                self.due.append(worktree.top)
+            self._spool(
+                worktree,
+                due=not is_running,
+                joined=worktree is not reached[0],
+                during=is_running and not is_awaited,
+                late=not (is_running or is_awaited),
+            )
         if reached:
             self.itinerary.note(b"call", fingerprint(self._payload.call), reached[0].top)
 
@@ -167,9 +171,8 @@ class Hook:
         ]
         started_in = itinerary.place_of(self._payload.subagent) if self._payload.subagent else None
         for worktree in worktrees if itinerary.has_begun else self._here():
-            self._spool(worktree, b"joined" if started_in not in (None, worktree.top) else b"")
-            if itinerary.has_ended or not self._payload.subagent:
-                self.due.append(worktree.top)
+            due = itinerary.has_ended or not self._payload.subagent
+            self._spool(worktree, due=due, joined=started_in not in (None, worktree.top))
         if itinerary.has_begun and not self._payload.subagent:
             itinerary.note(b"end")
 

@@ -1,5 +1,9 @@
 """An agent's work is recorded where it happened, and each request and call counts once."""
 
+import json
+import os
+import time
+
 import pytest
 from agent import Claude, authors, journal
 from agent_payload import Payload, Reach
@@ -37,6 +41,7 @@ def count(checkout, kind):
     [
         ["git worktree add -q -b side ../w", "cd ../w && echo new >> a.txt && git commit -qam side"],
         ["git worktree add -q -b side ../w && cd ../w && echo new >> a.txt && git commit -qam side"],
+        ["git worktree add -q w -b side; ln -s $PWD/w ..", "cd w; echo new >> a.txt; git commit -qam side"],
         ["git worktree add -q ../w -b side", "echo new >> ../w/a.txt", "git -C ../w commit -qam side"],
         [
             "git worktree add -qb side '../w'; (cd \"../w\"; echo new >> a.txt)",
@@ -176,3 +181,11 @@ def test_what_changed_in_a_turn_with_no_tool_call_pays_for_it_and_is_not_the_age
     claude.stop().end()
     main.commit()
     assert (authors(main, "a.txt"), tokens(main)) == ({"new": "between-turns"}, 1000)
+
+
+def test_a_turns_end_is_left_to_the_hook_that_is_about_to_observe_it(main):
+    claude = Claude(main).prompt().bash("echo new >> a.txt")
+    stop = {"session_id": claude.id, "transcript_path": str(claude.log), "cwd": str(main.path)}
+    main.write(f".git/receipt/spool/{time.time_ns()}-{os.getpid()}-due.claude.Stop", json.dumps(stop))
+    main.commit()
+    assert authors(main, "a.txt") == {"new": AGENT} and count(main, "turn.end") == 0

@@ -1,15 +1,19 @@
 """The payloads that agents' hooks have left in a worktree, each in a file of its own."""
 
+import os
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from git_receipt import posix
 from git_receipt.agents import facts, known, neutral
 from git_receipt.git.repo import Repo
 from git_receipt.record.session import worktree_dir
 
 _ABANDONED_SECONDS = 3600
+# After this long, a process with a hook's id is taken to be another.
+_OBSERVING_SECONDS = 60
 
 
 class Spooled(NamedTuple):
@@ -19,6 +23,7 @@ class Spooled(NamedTuple):
     hook_of: str
     event: str
     seconds: float
+    pid: int
     flags: tuple[str, ...]
 
     @property
@@ -42,6 +47,17 @@ class Spooled(NamedTuple):
         return "during" in self.flags
 
 
+def ready(repo: Repo) -> list[Spooled]:
+    """What this process may take in. It leaves a turn's start or end to the hook that is about to observe the files."""
+    entries = waiting(repo)
+    own = max((index for index, entry in enumerate(entries) if entry.pid == os.getpid()), default=-1)
+    for index, entry in enumerate(entries):
+        is_recent = entry.seconds > time.time() - _OBSERVING_SECONDS
+        if index > own and "due" in entry.flags and is_recent and posix.is_alive(entry.pid):
+            return entries[:index]
+    return entries
+
+
 def waiting(repo: Repo) -> list[Spooled]:
     """What is waiting in this worktree, oldest first."""
     folder = worktree_dir(repo) / "spool"
@@ -49,9 +65,10 @@ def waiting(repo: Repo) -> list[Spooled]:
     for path in sorted(folder.iterdir()) if folder.is_dir() else ():
         stamp, _, rest = path.name.partition(".")
         hook_of, _, event = rest.partition(".")
-        at, *flags = stamp.split("-")
-        if hook_of in (*known.ADAPTERS, neutral.HOOK) and at.isdigit():
-            found.append(Spooled(path, hook_of, event, int(at) / 1e9, tuple(flags[1:])))
+        at, _, rest = stamp.partition("-")
+        pid, *flags = rest.split("-")
+        if hook_of in (*known.ADAPTERS, neutral.HOOK) and at.isdecimal() and pid.isdecimal():
+            found.append(Spooled(path, hook_of, event, int(at) / 1e9, int(pid), tuple(flags)))
             continue
         # The draft of a hook that was killed.
         with suppress(FileNotFoundError):

@@ -58,7 +58,7 @@ def follow(session: Session) -> Iterator[chain.Entry]:
             _observe(session, {path for _, path in batch})
         if running and files.names(worktree_dir(repo) / "spool"):
             with writing(repo):
-                ingest.Ingest(session).run(spool.waiting(repo), read_logs=True)
+                ingest.Ingest(session).run(spool.ready(repo), read_logs=True)
         yield from _new_events(session, offsets)
         if not running:
             return

@@ -57,7 +57,7 @@ def drain(repo: Repo) -> None:
     if session and (files.names(folder / "spool") or files.names(folder / "turns") or session.tally.unread):
         from git_receipt.agents import ingest, spool
 
-        ingest.Ingest(session).run(spool.waiting(repo), read_logs=True)
+        ingest.Ingest(session).run(spool.ready(repo), read_logs=True)
 
 
 def is_waiting(repo: Repo) -> bool:

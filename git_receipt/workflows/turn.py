@@ -21,7 +21,7 @@ from git_receipt.record.turns import Turn
 def at_boundary(repo: Repo, scan: Scan) -> Tally | None:
     """Labels what has changed since the last boundary, and returns the session's tally if there is a session."""
     with writing(repo):
-        entries, session = spool.waiting(repo), Session.current(repo)
+        entries, session = spool.ready(repo), Session.current(repo)
         if session is None:
             # Recording has been switched off, so there is nothing that they could be evidence of.
             for entry in entries:

@@ -119,6 +119,8 @@ def _note_edits(book: Book, diff: Diff, author_of: AuthorOf, texts: Mapping[str,
         labels = texts[path].labels if path in texts else []
         # A turn that only brought back someone else's lines, as from a stash, did not write the file.
         only_returned = any(labels) and author not in labels and old is None
-        if isinstance(author.turn, TurnId) and not only_returned:
+        # Git lists a worktree that is inside this one as a new submodule.
+        is_nested = old is None and new is not None and new.mode == "160000"
+        if isinstance(author.turn, TurnId) and not (only_returned or is_nested):
             edits.append(AgentEdit(path, author.turn, new.id if new else None, old is None))
     book.add_edits(edits)
