@@ -12,7 +12,7 @@ from git_receipt.agents import claude as claude_adapter
 from git_receipt.agents import copilot as copilot_adapter
 from git_receipt.agents import facts
 from git_receipt.agents import gemini as gemini_adapter
-from git_receipt.agents.claims import Claims
+from git_receipt.agents.registry import Registry
 
 
 class Books(NamedTuple):
@@ -54,8 +54,8 @@ def folder(world, repo):
     return world.root / "logs"
 
 
-def ledger(checkout):
-    return Path(checkout.env["HOME"], ".local/state/git-receipt/claims.sqlite")
+def registry(checkout):
+    return Path(checkout.env["HOME"], ".local/state/git-receipt/counted.sqlite")
 
 
 def test_a_log_counts_in_the_first_repository_that_imports_it(world, repo, folder):
@@ -68,8 +68,8 @@ def test_a_log_counts_in_the_first_repository_that_imports_it(world, repo, folde
         f"git receipt start; git receipt import {path}"
     )
     assert books(other) == Books(0)
-    assert stat.S_IMODE(ledger(repo).stat().st_mode) == 0o600
-    assert str(world.root).encode() not in ledger(repo).read_bytes()
+    assert stat.S_IMODE(registry(repo).stat().st_mode) == 0o600
+    assert str(world.root).encode() not in registry(repo).read_bytes()
 
 
 def test_conversations_that_number_their_requests_alike_both_count(repo, folder):
@@ -79,20 +79,20 @@ def test_conversations_that_number_their_requests_alike_both_count(repo, folder)
 
 @pytest.mark.parametrize("damage", ["echo this is no database at all > $LEDGER", "mkdir $LEDGER"])
 def test_a_ledger_that_cannot_be_used_loses_nothing(repo, folder, damage):
-    repo.sh(f"mkdir -p $(dirname $LEDGER); {damage}", LEDGER=str(ledger(repo)))
+    repo.sh(f"mkdir -p $(dirname $LEDGER); {damage}", LEDGER=str(registry(repo)))
     path = write(folder / "one.jsonl", ClaudeLog("one").request("m1", 100, "ls"))
     assert imported(repo, path, path) == Books(100, "shell")
 
 
 def test_a_claim_whose_round_was_never_saved_can_be_made_again(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
-    first = Claims("one", Path("/a"), 0)
+    first = Registry("one", Path("/a"), 0)
     with first.writing():
         first.claim(b"key")
     views = [("one", "/a", 0), ("one", "/a", 1), ("one", "/b", 0), ("two", "/a", 0)]
     holders = []
     for conversation, worktree, saves in views:
-        view = Claims(conversation, Path(worktree), saves)
+        view = Registry(conversation, Path(worktree), saves)
         with view.writing():
             holders.append(view.holder(b"key"))
     assert holders == ["nobody", "counted", "worktree", "conversation"]

@@ -6,11 +6,11 @@ from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
 
-from git_receipt.agents import claims, facts
+from git_receipt.agents import facts, registry
 from git_receipt.agents.calls import TimedEvent
-from git_receipt.agents.claims import Claims
 from git_receipt.agents.conversation import Conversation
 from git_receipt.agents.prices import canonical_name, priced, public_name
+from git_receipt.agents.registry import Registry
 from git_receipt.evidence.events import GapReason, Tokens
 
 ByModel = dict[str, Tokens]
@@ -63,8 +63,8 @@ def _remainder(totals: ByModel, seen: ByModel) -> ByModel | None:
 class Books:
     """One pass over a conversation's new usage."""
 
-    def __init__(self, state: Conversation, name: str, ledger: Claims, gaps: Counter[GapReason]) -> None:
-        self._state, self._name, self._claims, self._gaps = state, name, ledger, gaps
+    def __init__(self, state: Conversation, name: str, counted: Registry, gaps: Counter[GapReason]) -> None:
+        self._state, self._name, self._registry, self._gaps = state, name, counted, gaps
         self._charges: dict[bytes | str, _Charge] = {}
         # The requests that were left out because another worktree or conversation has counted them.
         self.elsewhere: set[str] = set()
@@ -76,9 +76,9 @@ class Books:
 
     def enter(self, entries: list[Entry], pays: Callable[[str], bool]) -> None:
         """Counts those that nobody has claimed, and that `pays` allows here at their time."""
-        if not entries and not self._claims.is_open:
+        if not entries and not self._registry.is_open:
             return
-        with self._claims.writing():
+        with self._registry.writing():
             for entry in entries:
                 if isinstance(entry.fact, facts.Totals):
                     self._balance(entry.fact, entry.at, pays(entry.at))
@@ -121,12 +121,12 @@ class Books:
     def _admit(self, request: str, fact: facts.Usage, entry: Entry, may_pay: bool) -> bool:
         """Settles whose a request is. False if the log only repeats one that was counted here long ago."""
         state = self._state
-        key = claims.key("request", request, entry.stamp, fact.model, fact.tokens.input)
-        holder = self._claims.holder(key)
+        key = registry.key("request", request, entry.stamp, fact.model, fact.tokens.input)
+        holder = self._registry.holder(key)
         if holder == "counted":
             return False
         if holder == "nobody" and may_pay:
-            self._claims.claim(key)
+            self._registry.claim(key)
         else:
             state.not_ours[request] = holder
             if holder != "nobody":
@@ -134,7 +134,7 @@ class Books:
         if fact.subagent is None:
             state.last_request = key.hex()
         # A fork's totals go on from its parent's, which cover more than the requests that it has copied.
-        if holder == "conversation" and (carried := self._claims.totals_after(key)):
+        if holder == "conversation" and (carried := self._registry.totals_after(key)):
             state.carried, state.carried_to, state.copied = carried, request, {}
         return True
 
@@ -147,9 +147,9 @@ class Books:
         """Counts tokens that only a total shows, such as those for titles and compaction."""
         state = self._state
         state.totals[model] = state.totals.get(model, Tokens()).plus(rest)
-        key = claims.key("total", "", self._name, model, total)
-        if may_pay and self._claims.holder(key) == "nobody":
-            self._claims.claim(key)
+        key = registry.key("total", "", self._name, model, total)
+        if may_pay and self._registry.holder(key) == "nobody":
+            self._registry.claim(key)
             self._charges[key] = _Charge(at, model, state.tiers.get(canonical_name(model)), rest, False)
 
     def _balance(self, fact: facts.Totals, at: str, may_pay: bool) -> None:
@@ -174,4 +174,4 @@ class Books:
             state.carried, state.copied = {}, {}
         if state.last_request:
             public = _merged({names[model]: tokens for model, tokens in totals.items()})
-            self._claims.note_totals(bytes.fromhex(state.last_request), public)
+            self._registry.note_totals(bytes.fromhex(state.last_request), public)

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import msgspec
 
-from git_receipt.agents import claims, conversation, facts, late_totals, logs, subagents
+from git_receipt.agents import conversation, facts, late_totals, logs, registry, subagents
 from git_receipt.agents.books import Books, Entry
 from git_receipt.agents.calls import Calls, TimedEvent
-from git_receipt.agents.claims import Claims
 from git_receipt.agents.conversation import Conversation
 from git_receipt.agents.facts import Adapter, Fact
 from git_receipt.agents.itinerary import Itinerary
 from git_receipt.agents.prices import public_name
+from git_receipt.agents.registry import Registry
 from git_receipt.agents.tail import Tail
 from git_receipt.errors import BadEvidence
 from git_receipt.evidence import canonical, events
@@ -52,8 +52,8 @@ class Reader:
         self._calls = Calls(self.state, self._withheld, self._names)
         self._events: list[TimedEvent] = []
         self.gaps = Counter[GapReason]()
-        self._claims = Claims(name, session.repo.git_dir, self.state.round)
-        self._books = Books(self.state, name, self._claims, self.gaps)
+        self._registry = Registry(name, session.repo.git_dir, self.state.round)
+        self._books = Books(self.state, name, self._registry, self.gaps)
         self._tail = Tail(self.state, adapter, name, self.gaps)
         # The usage that hooks have reported.
         self._reported: list[Entry] = []
@@ -194,12 +194,12 @@ class Reader:
         """Whether a fact in the log is this worktree's to record. A call that is, it claims."""
         is_in_time = self.state.since <= at < self._until
         if isinstance(fact, facts.Proposed):
-            key = claims.key("call", fact.id or "", stamp, fact.tool.command)
+            key = registry.key("call", fact.id or "", stamp, fact.tool.command)
             is_ours = self._calls.knows(fact.id) or (
-                is_in_time and itinerary.has_call(fact, at) and self._claims.holder(key) == "nobody"
+                is_in_time and itinerary.has_call(fact, at) and self._registry.holder(key) == "nobody"
             )
             if is_ours:
-                self._claims.claim(key)
+                self._registry.claim(key)
             return is_ours
         if isinstance(fact, facts.Finished | facts.Decided):
             return self._calls.knows(fact.id)
@@ -227,7 +227,7 @@ class Reader:
             self._close_turn()
         if turn_over and self._has_read:
             self.gaps["log-missing"] += subagents.give_up(self.state)
-        self.state.round += self._claims.has_claimed
+        self.state.round += self._registry.has_claimed
         usage = self._books.events(files.state_dir(self.session.repo) / "rates.json")
         ready = sorted(
             [*self._events, *usage, *self._calls.take_events(turn_over, canonical.timestamp())],

@@ -1,4 +1,4 @@
-"""The user's ledger of who has counted each request and tool call, so that no other worktree or fork counts it again.
+"""The user's registry of who has counted each request and tool call, so that no other worktree or fork counts it again.
 
 It holds only digests and token counts. If it cannot be kept, everything looks unclaimed.
 """
@@ -19,7 +19,7 @@ from git_receipt.store import files
 
 # Agents delete their logs sooner than this. An older log can be counted again in another worktree.
 _KEPT_DAYS = 400
-# A writer holds the ledger only while it writes. Past this wait, the reader goes on without it.
+# A writer holds the registry only while it writes. Past this wait, the reader goes on without it.
 _WAIT_SECONDS = 20
 # Providers' ids are random and at least this long. Proxies number theirs, from 1 in each conversation.
 _UNIQUE_ID_LENGTH = 24
@@ -46,7 +46,7 @@ def key(kind: str, record_id: str, *circumstances: object) -> bytes:
 
 
 def _connect() -> sqlite3.Connection:
-    path = Path.home() / ".local/state/git-receipt/claims.sqlite"
+    path = Path.home() / ".local/state/git-receipt/counted.sqlite"
     # Closing a file drops this process's locks on it, so it is opened only to create it.
     if not path.exists():
         files.open_private(path).close()
@@ -62,8 +62,8 @@ def _connect() -> sqlite3.Connection:
     return database
 
 
-class Claims:
-    """One conversation's view of the ledger, from one worktree.
+class Registry:
+    """One conversation's view of the registry, from one worktree.
 
     `round` counts the saves of its state that claimed anything. A claim from a round that was never saved, as after
     a crash, can be made again.
@@ -127,7 +127,7 @@ class Claims:
 
     @property
     def is_open(self) -> bool:
-        """Whether the ledger has been consulted since the last `writing`."""
+        """Whether the registry has been consulted since the last `writing`."""
         return self._database is not None
 
     @contextmanager
