@@ -7,6 +7,23 @@ from agent_worktrees import HOME, make_folder, read
 _FOLDER = HOME + b"/.local/state/git-receipt/itineraries"
 
 
+def name_of(conversation: str) -> bytes:
+    """The name of a conversation's files. Given a subagent that has an alias, that of its conversation's."""
+    name = conversation.encode(errors="replace")[:100].hex().encode() or b"-"
+    try:
+        return posix.readlink(_FOLDER + b"/" + name)
+    except OSError:
+        return name
+
+
+def alias(subagent: str, conversation: bytes) -> None:
+    """Copilot's subagents of a subagent name only their parent, so the parent must lead to the conversation."""
+    try:  # noqa: SIM105
+        posix.symlink(conversation, _FOLDER + b"/" + name_of(subagent))
+    except OSError:
+        pass
+
+
 def fingerprint(call: str) -> int:
     """A number that tells calls apart. Importing a hash function would take longer than all the rest."""
     return int.from_bytes(call.encode(errors="replace")) % ((1 << 61) - 1)

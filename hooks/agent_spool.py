@@ -4,7 +4,7 @@ import posix
 import sys
 import time
 
-from agent_itinerary import Itinerary, fingerprint
+from agent_itinerary import Itinerary, alias, fingerprint, name_of
 from agent_payload import Payload, Reach
 from agent_worktrees import Worktree, around, exists, make_folder, offer, real
 
@@ -18,7 +18,7 @@ class Hook:
     def __init__(self, agent: str, event: str, data: bytes, at: int) -> None:
         self._agent, self._event, self._data, self._at = agent.encode(), event.encode(), data, at
         self._payload = Payload(data)
-        self._conversation = self._payload.conversation.encode(errors="replace")[:100].hex().encode() or b"-"
+        self._conversation = name_of(self._payload.conversation)
         self.itinerary = Itinerary(self._conversation)
         # The worktrees that need a snapshot before the agent goes on.
         self.due: list[bytes] = []
@@ -80,6 +80,8 @@ class Hook:
             self._spool(worktree, due=is_new)
             if self._payload.subagent:
                 self.itinerary.note(b"call", fingerprint(self._payload.subagent), worktree.top)
+        if self._payload.subagent and self._agent == b"copilot":
+            alias(self._payload.subagent, self._conversation)
 
     def _usage(self) -> None:
         """With no log to share out, usage goes where the turn went last, or waits until it goes somewhere."""

@@ -61,7 +61,7 @@ def sweep() -> None:
     """Deletes the itineraries of conversations that have long been silent."""
     with suppress(OSError):
         for path in _folder().iterdir():
-            if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
+            if path.lstat().st_mtime < time.time() - _KEPT_SECONDS:
                 path.unlink()
 
 

@@ -93,9 +93,10 @@ def _branch_tips(clone: Clone, remote: str, updates: list[Update], tips: dict[Up
     """A push with nothing to send stands for the checked-out branch, whose gates an earlier push may have skipped."""
     if updates:
         return [tip for update, tip in tips.items() if not update.remote_ref.startswith("refs/tags/")]
-    repo = clone.repo
-    there = tracking.Tracking(repo, remote).tips().get(f"refs/heads/{repo.branch}")
-    return [there] if there and there == repo.resolve("HEAD") else []
+    repo, head = clone.repo, clone.repo.resolve("HEAD")
+    tracked = tracking.Tracking(repo, remote).tips().get(f"refs/heads/{repo.branch}")
+    # A push from a sandbox moves no tracking ref.
+    return [head] if head and head in (tracked, *offered.load(repo).get(remote, [])) else []
 
 
 def _tips(clone: Clone, updates: list[Update]) -> dict[Update, str]:
