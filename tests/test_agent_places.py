@@ -189,3 +189,15 @@ def test_a_turns_end_is_left_to_the_hook_that_is_about_to_observe_it(main):
     main.write(f".git/receipt/spool/{time.time_ns()}-{os.getpid()}-due.claude.Stop", json.dumps(stop))
     main.commit()
     assert authors(main, "a.txt") == {"new": AGENT} and count(main, "turn.end") == 0
+
+
+def test_an_exit_code_waits_for_a_hook_that_the_log_has_overtaken(main):
+    claude = Claude(main).prompt()
+    call = {"tool_name": "Bash", "tool_use_id": "t", "tool_input": {"command": "make"}}
+    claude.request({"type": "tool_use", "id": "t", "name": "Bash", "input": call["tool_input"]})
+    claude.fire("PreToolUse", **call)
+    claude.write_log("user", {"content": [{"type": "tool_result", "tool_use_id": "t", "content": ""}]})
+    main.plain("a.txt", 1)
+    claude.fire("PostToolUse", tool_response={"stdout": ""}, **call)
+    claude.stop().end()
+    assert [event["exit_code"] for event in journal(main) if event["type"] == "command.exit"] == [0]

@@ -202,12 +202,17 @@ class Calls:
             if call.decision is None or call.decision[1] == "unknown":
                 call.decision = (fact.allow, fact.by)
 
+    def _is_fully_reported(self, call: Call) -> bool:
+        """The log can be read before a hook that the client did not wait for, and only the hook may have the exit code."""
+        hooks = {step.rpartition(" ")[2] for step in call.reported if step.startswith("hook")}
+        return "log finished" in call.reported and ("finished" in hooks or "proposed" not in hooks)
+
     def take_events(self, turn_over: bool, now: str) -> list[TimedEvent]:
         """The events that are due. What the log may yet supply waits until the turn is over."""
         for call in self._conversation.calls:
             if "end" not in call.written and (turn_over or call.name in self._times):
                 began, last = self._times.get(call.name, (now, now))
-                final = turn_over or "log finished" in call.reported
+                final = turn_over or self._is_fully_reported(call)
                 self._ready += _due(call, final, began, max(began, last))
         ready, self._ready, self._guessed = self._ready, [], {}
         return ready

@@ -24,14 +24,17 @@ class Audit:
     def clone(self, repository=PROJECT):
         return self.world.clone(url=f"file://{self.machine.outside(remote(repository))}")
 
-    def check(self, files, repositories=(PROJECT,), worktrees=()):
-        """Fails with every difference. `files` are all that the agent wrote, and each is wholly its own."""
+    def check(self, files, repositories=(PROJECT,), worktrees=(), paid=slice(None)):
+        """Fails with every difference. `files` are all that the agent wrote, and each is wholly its own.
+
+        `paid` selects the runs that these commits should pay for.
+        """
         clones = [self.clone(repository) for repository in repositories]
         reviews = [clone.json(f"show {COMMITS}", code=0) for clone in clones]
         commits = [commit for review in reviews for commit in review["commits"]]
         events = [event for clone in clones for event in published_events(clone)]
         calls = [event["payload"] for event in events if event["type"] == "tool.proposed"]
-        requests = [request for run in self.machine.runs for request in run.requests]
+        requests = [request for run in self.machine.runs[paid] for request in run.requests]
         made = [request for request in requests if request.call]
         comparisons = {
             "grades": ({commit["grade"] for commit in commits}, {"verified"}),

@@ -53,7 +53,8 @@ def test_a_push_from_the_sandbox(machine, client, audit):
         client.shell("test ! -w .git && git push"),
         options=f"--sandbox workspace-write --add-dir {remote()}",
     )
-    audit.check(["helped.py"])
+    # The second conversation changed nothing, so it waits for the next commit with an agent's work.
+    audit.check(["helped.py"], paid=slice(1))
 
 
 @only("gemini")
