@@ -4,6 +4,7 @@ Python compiles a script each time, but keeps the bytecode of a module, so the w
 They run twice for each tool call, and so import next to nothing.
 """
 
+import posix
 import sys
 
 if __name__ == "__main__":
@@ -11,3 +12,5 @@ if __name__ == "__main__":
     import agent_spool
 
     agent_spool.main(*sys.argv[1:])
+    # An orderly shutdown would take as long as the hook's own work.
+    posix._exit(0)

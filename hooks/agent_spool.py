@@ -153,7 +153,8 @@ class Hook:
                 during=is_running and not is_awaited,
                 late=not (is_running or is_awaited),
             )
-        if reached:
+        # A call with no note is at home, which keeps the usual itinerary short.
+        if reached and len(self.itinerary.places) > 1:
             self.itinerary.note(b"call", fingerprint(self._payload.call), reached[0].top)
 
     def result(self) -> None:

@@ -5,7 +5,7 @@ The hook (hooks/agent_itinerary.py) and the recorder append notes to one file, e
 
     turn TIME      A turn began. `end` says that it was answered, and `again` that it goes on.
     place 0 PLACE  The turn works in this recorded worktree.
-    call N PLACE   The call with this fingerprint is recorded there.
+    call N PLACE   The call with this fingerprint is recorded there. Any other is at its turn's home.
     changed S PLACE  The turn has changed files there, in session S.
     held 0 EVENT   For the hook alone: usage that waits for the turn to reach a worktree.
 

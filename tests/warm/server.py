@@ -41,7 +41,7 @@ def run(connection):
     os.getppid = lambda: parent
     try:
         if sys.argv[1:3] == ["-I", "-S"]:
-            posix.execv, sys.argv = hand_over, sys.argv[3:]
+            posix.execv, posix._exit, sys.argv = hand_over, sys.exit, sys.argv[3:]
             runpy.run_path(sys.argv[0], run_name="__main__")
         else:
             entry.main()
