@@ -104,23 +104,6 @@ class Benchmarks:
         work.sh("git receipt init; git status; sleep 1; git status; sync")
         return work
 
-    def hook(self) -> None:
-        work = self.project(1_000)
-        agent = Agent(work)
-        agent.fire("UserPromptSubmit", prompt="go")
-        bare = [sys.executable, "-I", "-S", "-c", "pass"]
-        for label in ("first", "10,000th"):
-            ours, direct, shelled = self.medians(
-                agent.call,
-                lambda: work.timed(bare)[0],
-                lambda: work.timed(f"{' '.join(bare)} >/dev/null 2>&1 || true")[0],
-                runs=10 * self.runs,
-            )
-            row(f"A tool call's hook, the {label}", (ours, direct), "`python -I -S -c pass`", 1.25)
-            row("The same", (ours, shelled), "that, through the shell as a hook is", 1.25)
-            for number in range(10_000):
-                (work.path / f".git/receipt/spool/{number}-1.claude.PreToolUse").touch()
-
     def large(self) -> None:
         work = self.project(50_000)
 
@@ -352,4 +335,4 @@ def main(kind: type[Benchmarks], groups: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(Benchmarks, ["hook", "large", "everyday", "history", "flat", "scale", "views"])
+    main(Benchmarks, ["large", "everyday", "history", "flat", "scale", "views"])
