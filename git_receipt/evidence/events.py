@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from git_receipt.evidence.canonical import Count, Data, Digest, Integer, Text
+from git_receipt.evidence.checks import Basis, Check, Said
 
 # Stands for the command of a gate that the policy does not declare.
 WITHHELD = "[withheld]"
@@ -65,6 +66,8 @@ class GateResult(Payload, frozen=True):
     duration_ms: Count
     changed_tracked_files: bool
     output: Digest
+    # The checks that it ran, where that could be told.
+    checks: tuple[Check, ...] | msgspec.UnsetType = msgspec.UNSET
 
 
 Move = Literal["commit", "amend", "merge", "rebase", "cherry-pick", "checkout", "reset", "pull", "other"]
@@ -189,6 +192,26 @@ class CommandExit(Payload, frozen=True):
     TYPE = "command.exit"
     call: CallId
     exit_code: Integer | None
+
+
+class CheckRun(Payload, frozen=True):
+    """An agent's shell command ran tests, lint, a type check or a build."""
+
+    TYPE = "check.run"
+    call: CallId
+    check: Check
+
+
+class Claim(Payload, frozen=True):
+    """An agent said that a check passes. Its words are not kept, and its verdict is derived."""
+
+    TYPE = "claim"
+    said: Said
+    place: Literal["answer", "commit"]
+    model: Text | None
+    basis: Basis
+    # The call that made the basis's run, which may be in an earlier session. Null if that was a gate, or nothing.
+    call: CallId | None
 
 
 class FileRead(Payload, frozen=True):

@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from git_receipt.evidence.canonical import Output
+from git_receipt.evidence.checks import Changed, Check, Kind, Verdict
 from git_receipt.evidence.manifest import Coverage, Tested
 from git_receipt.evidence.patch import Origin
 
@@ -66,6 +67,7 @@ class GateOutcome(Output, frozen=True):
     tested: Tested | None = None
     extras: bool = False
     earlier_failures: int = 0
+    checks: tuple[Check, ...] = ()
     signer: str | None = None
     # The signed event that holds the result.
     receipt: str | None = None
@@ -92,6 +94,38 @@ class Layers(Output, frozen=True):
     def by_name(self) -> dict[str, Layer]:
         """The layers in their order."""
         return msgspec.structs.asdict(self)
+
+
+class SeenRun(Check, frozen=True, kw_only=True):
+    """A run of a check, and where it is: an event of a session, or the line of a log that holds its call."""
+
+    gate: str | None = None
+    session: str | None = None
+    sequence: int | None = None
+    line: int | None = None
+
+
+class JudgedClaim(Output, frozen=True, kw_only=True):
+    """An agent's statement that a check passes, with its verdict and where it is."""
+
+    kind: Kind
+    verdict: Verdict
+    scope: Literal["all", "part"]
+    count: int | None
+    place: Literal["answer", "commit"]
+    agent: str
+    model: str | None
+    # The run that it rests on, and whether source changed after that.
+    run: SeenRun | None
+    changed: Changed
+    # In a log: the line, from 1, that holds the answer or the commit's call.
+    line: int | None = None
+    # In a receipt. The last claim of a kind stands, unless a later good run or a gate has settled it.
+    commit: str | None = None
+    session: str | None = None
+    sequence: int | None = None
+    stands: bool = False
+    settled_by: SeenRun | None = None
 
 
 class File(Output, frozen=True):

@@ -89,6 +89,7 @@ def _outcome(name: str, gate: Gate | None, named: list[SignedRun], landed_at: fl
         tested=run.tested,
         extras=run.extras,
         earlier_failures=len(failures - {(run.session, run.sequence)}),
+        checks=result.checks or (),
         signer=chosen.signer,
         receipt=chosen.receipt,
         session=run.session,
