@@ -64,6 +64,9 @@ class Finished(NamedTuple):
     exit_code: int | None = None
     # False if a command that was refused would be reported in the same way.
     surely_ran: bool = True
+    # What a shell command printed, and whether the client kept only a part. It is read for summaries, and not kept.
+    output: str | None = None
+    is_cut: bool = False
 
 
 class Usage(NamedTuple):
@@ -107,6 +110,18 @@ class TurnEnd(NamedTuple):
     interrupted: bool = False
 
 
+class Prompted(NamedTuple):
+    """In a log: a person wrote this to the main agent, so any turn before it is over."""
+
+    text: str
+
+
+class Spoke(NamedTuple):
+    """In a log: the main agent wrote this. It is the turn's answer unless more of the turn follows."""
+
+    text: str
+
+
 class Subagent(NamedTuple):
     """A subagent started or stopped."""
 
@@ -147,7 +162,7 @@ class Missing(NamedTuple):
 
 _CallFact = Proposed | Asked | Decided | Finished
 _UsageFact = Usage | Totals | Missing | Model | Delegated
-Fact = _CallFact | _UsageFact | TurnStart | TurnEnd | Subagent | Began | Ended
+Fact = _CallFact | _UsageFact | Prompted | Spoke | TurnStart | TurnEnd | Subagent | Began | Ended
 
 
 def of_subagent(fact: Fact, subagent: str) -> Fact:

@@ -38,6 +38,7 @@ SECTIONS = {
     "Check and read": {
         "verify": "Check a commit, a range or the worktree",
         "show": "Show what was done, and where to look first",
+        "claims": "Hold an agent's claims against what it ran",
         "log": "Show history with each commit's grade",
         "replay": "Show a session's timeline",
         "blame": "Show who wrote each line of a file",

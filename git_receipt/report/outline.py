@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from git_receipt.evidence.manifest import Cost, Coverage
 from git_receipt.evidence.patch import NO_AGENT, By
-from git_receipt.report.review import Claims, CommitReview
+from git_receipt.report.review import CommitReview, Stated
 from git_receipt.report.terminal import gate_line
 from git_receipt.report.text import duration, minute, plural, some
 from git_receipt.report.timeline import Cite
@@ -75,7 +75,7 @@ def facts(commit: CommitReview) -> Iterator[Fact]:
             yield fact._replace(verified=claims.verified)
 
 
-def _claimed(claims: Claims, coverage: Coverage, file_count: int) -> Iterator[Fact]:
+def _claimed(claims: Stated, coverage: Coverage, file_count: int) -> Iterator[Fact]:
     agents = some(claims.agents)
     if claims.cost and claims.cost.models:
         agents += f" ({some(used.model for used in claims.cost.models)})"

@@ -30,7 +30,7 @@ class Statement(Output, frozen=True):
     sessions: tuple[str, ...]
 
 
-class Claims(Output, frozen=True):
+class Stated(Output, frozen=True):
     """What the receipts say, beyond the verdict."""
 
     # False if they are only a claim: the receipt does not hold, or its signer is not trusted.
@@ -52,7 +52,7 @@ class CommitReview(CommitResult, frozen=True):
     """A commit's verdict, with what its receipts say."""
 
     # Null if there is no receipt, or none that can be read whole.
-    claims: Claims | None
+    claims: Stated | None
 
 
 class Review(Output, frozen=True):
@@ -101,7 +101,7 @@ def _statement(receipt: Receipt) -> Statement:
     return Statement(receipt.id, manifest.kind, receipt.commit, manifest.sealed_at, manifest.patch, sessions)
 
 
-def _claims(verifier: Verifier, reading: Reading, rows: list[Row], cost: Cost | None) -> Claims:
+def _claims(verifier: Verifier, reading: Reading, rows: list[Row], cost: Cost | None) -> Stated:
     statements, last = reading.statements, reading.verdict.cover.receipts[-1]
     baseline = last.baseline(last.manifest.sessions[0])
 
@@ -109,7 +109,7 @@ def _claims(verifier: Verifier, reading: Reading, rows: list[Row], cost: Cost | 
         return tuple(Cite(statement.id, field) for statement in statements)
 
     agents = {row.source: row.cite for row in rows if events.is_agent(row.source)}
-    return Claims(
+    return Stated(
         verified=reading.verified,
         statements=tuple(map(_statement, statements)),
         branch=baseline.branch,

@@ -15,6 +15,7 @@ from git_receipt.policy.recording import Trust
 from git_receipt.record.doctor import Checkup
 from git_receipt.record.status import Status
 from git_receipt.report.blame import Blame
+from git_receipt.report.claims import Claims
 from git_receipt.report.log import Log
 from git_receipt.report.review import Review
 from git_receipt.report.stats import Stats
@@ -34,6 +35,7 @@ TYPES: dict[str, object] = {
     "status": Status,
     "trust": Trust,
     "show": Review,
+    "claims": Claims,
     "replay": Replay,
     "log": Log,
     "stats": Stats,
