@@ -1,13 +1,13 @@
 """Claude Code."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from git_receipt.agents import facts
-from git_receipt.agents.facts import Fact, Finished, Json
-from git_receipt.evidence.events import Decider, Tokens, ToolKind
+from git_receipt.agents import claude_results, facts
+from git_receipt.agents.claude_results import NOTICE
+from git_receipt.agents.facts import Fact, Json
+from git_receipt.evidence.events import Tokens, ToolKind
 
 _KINDS: dict[str, ToolKind] = {
     "Bash": "shell",
@@ -17,36 +17,9 @@ _KINDS: dict[str, ToolKind] = {
     **dict.fromkeys(("WebFetch", "WebSearch"), "web"),
     **dict.fromkeys(("Agent", "Task"), "subagent"),
 }
-_NOTICE = "<task-notification>"
-# How the result of a refused call begins, in logs that have no field for it.
-_REFUSALS: dict[Decider, str] = {
-    "person": r"The user doesn't want to|User rejected|\[Request interrupted by user",
-    "hook": r"(?:Hook )?PreToolUse:|\w+ operation blocked by hook|Blocked by hook",
-    "rule": r"Permission to \w+ [\s\S]* has been denied",
-    "unattended": r"Claude requested permissions to|This (?:\w+ )?command [^\n]*requires? approval",
-}
-
-
-def _success(call: str, tool: facts.Tool | None, response: object) -> Finished:
-    details = response if isinstance(response, dict) else {}
-    if "backgroundTaskId" in details:
-        return Finished(call, tool, "background")
-    # As when grep finds nothing: not 0, and the number is not given.
-    unknown = details.get("interrupted") or "returnCodeInterpretation" in details or "exitMeaning" in details
-    return Finished(call, tool, "ok", None if unknown or not details else 0)
-
-
-def _failure(call: str, tool: facts.Tool | None, error: object) -> Finished:
-    return Finished(call, tool, "error", facts.number(re.match(r"Exit code (\d{1,3})\b", str(error))))
-
-
-def _background(notice: str) -> Iterator[Fact]:
-    call = re.search(r"<tool-use-id>(.+?)</tool-use-id>", notice)
-    # What follows the summary is the task's own output.
-    summary = notice.partition("</summary>")[0]
-    code = facts.number(re.search(r"exit code (\d{1,3})\)?\Z", summary))
-    if call:
-        yield Finished(call[1], None, "error" if code else "ok", code)
+# How the client's own words begin, where it writes them as the user's.
+_NOT_A_PROMPT = (NOTICE, "<command-", "<local-command-", "[Request interrupted by user", "Stop hook feedback")
+_SUMMARY = "This session is being continued from a previous conversation"
 
 
 def from_hook(event: str, payload: Json) -> Iterator[Fact]:
@@ -56,19 +29,19 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
         if event == "PreToolUse":
             yield facts.Proposed(call, tool, "agent_id" in payload)
         elif event == "PostToolUse":
-            yield _success(call, tool, payload.get("tool_response"))
+            yield claude_results.success(call, tool, payload.get("tool_response"))
         else:
-            yield _failure(call, tool, payload.get("error"))
+            yield claude_results.failure(call, tool, str(payload.get("error")))
     elif event == "PermissionRequest":
         yield facts.Asked(payload["tool_input"].get("command"), "unknown")
     elif event == "PermissionDenied":
         yield facts.Decided(payload["tool_use_id"], False, "classifier")
     elif event == "UserPromptSubmit":
         # No person wrote a notice, though one can begin a turn.
-        notice = payload["prompt"].startswith(_NOTICE)
+        notice = payload["prompt"].startswith(NOTICE)
         yield facts.TurnStart(None if notice else payload["prompt"])
         if notice:
-            yield from _background(payload["prompt"])
+            yield from claude_results.from_notice(payload["prompt"])
     elif event in ("Stop", "StopFailure", "Interrupt"):
         if payload.get("reason") == "permission_denied" and payload.get("source") == "user":
             yield facts.Decided(None, False, "person")
@@ -85,45 +58,6 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
         yield facts.Ended(total_follows=payload.get("reason") in ("clear", "resume"))
 
 
-def _decider(decision: Json, denial: str | None) -> Decider:
-    source, reason = decision.get("source", ""), decision.get("reasonType")
-    if source == "hook":
-        return "hook"
-    if reason == "classifier":
-        return "classifier"
-    if denial == "user-rejected":
-        # The same word is used when there was nobody to ask.
-        return "unattended" if source == "config" else "person"
-    # A rule in the user's own settings also has the source user_permanent.
-    if source == "config" or reason == "rule":
-        return "rule"
-    return "person" if source.startswith("user_") else "unknown"
-
-
-def _error(call: str, content: object, was_allowed: bool) -> Fact:
-    text = "".join(part.get("text", "") for part in content) if isinstance(content, list) else str(content)
-    for by, pattern in _REFUSALS.items():
-        if not was_allowed and re.match(pattern, text):
-            return facts.Decided(call, False, by)
-    # A hook can refuse a command in any words, so only the client's own show that it ran.
-    ran = re.match(r"Exit code \d|Command timed out", text) or (
-        was_allowed and not text.startswith("<tool_use_error>")
-    )
-    return _failure(call, None, text)._replace(surely_ran=bool(ran))
-
-
-def _results(record: Json, block: Json) -> Iterator[Fact]:
-    call = block["tool_use_id"]
-    decision, denial = record.get("permissionDecision", {}), record.get("toolDenialKind")
-    allowed = not denial and decision.get("decision") != "reject"
-    if decision or denial:
-        yield facts.Decided(call, allowed, _decider(decision, denial))
-    if allowed and block.get("is_error"):
-        yield _error(call, block.get("content"), bool(decision))
-    elif allowed:
-        yield _success(call, None, record.get("toolUseResult"))
-
-
 def _usage(request: str, model: str, usage: Json) -> facts.Usage:
     read = usage.get("cache_read_input_tokens") or 0
     written = usage.get("cache_creation_input_tokens") or 0
@@ -136,28 +70,64 @@ def _usage(request: str, model: str, usage: Json) -> facts.Usage:
     return facts.Usage(request, model, tokens, tier or None)
 
 
-def _message(record: Json) -> Iterator[Fact]:
+def _request(message: Json) -> Iterator[Fact]:
+    yield _usage(message["id"], message["model"], message["usage"])
+
+
+def _assistant(message: Json, memory: dict[str, Any]) -> Iterator[Fact]:
+    yield from facts.or_gap(_request(message))
+    content = message["content"]
+    for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+        if block["type"] == "tool_use":
+            tool = facts.tool(_KINDS, block["name"], block["input"])
+            claude_results.note_poll(block.get("id"), tool, memory)
+            yield facts.Proposed(block.get("id"), tool)
+        elif block["type"] == "text":
+            # Each block of a message has a record of its own.
+            name = str(message.get("id"))
+            yield facts.Spoke(facts.text_of(block["text"]), continues=memory.get("spoke in") == name)
+            memory["spoke in"] = name
+
+
+def _user(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
+    content = record["message"]["content"]
+    results = [] if isinstance(content, str) else [part for part in content if part["type"] == "tool_result"]
+    for block in results:
+        yield from claude_results.from_block(record, block, memory)
+    if results:
+        return
+    text = facts.text_of(content)
+    if record.get("isCompactSummary") or text.startswith(_SUMMARY):
+        yield facts.Began(fresh=False)
+    elif text.startswith(_NOT_A_PROMPT):
+        yield facts.Prompted()
+        if text.startswith(NOTICE):
+            yield from claude_results.from_notice(text)
+    elif not record.get("isMeta") and not _is_reminder(text):
+        yield facts.Prompted(text)
+
+
+def _is_reminder(text: str) -> bool:
+    return text.startswith("<system-reminder>") and not text.partition("</system-reminder>")[2].strip()
+
+
+def _message(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
     kind = record.get("type")
-    if kind == "assistant" and (message := record["message"])["model"] != "<synthetic>":
-        yield _usage(message["id"], message["model"], message["usage"])
-        for block in message["content"]:
-            if block["type"] == "tool_use":
-                yield facts.Proposed(block["id"], facts.tool(_KINDS, block["name"], block["input"]))
-    elif kind == "user" and isinstance(content := record["message"]["content"], list):
-        for block in content:
-            if block["type"] == "tool_result":
-                yield from _results(record, block)
+    if kind == "assistant" and record["message"].get("model") != "<synthetic>":
+        yield from _assistant(record["message"], memory)
+    elif kind == "user":
+        yield from _user(record, memory)
 
 
 def _progress(data: Json, memory: dict[str, Any]) -> Iterator[Fact]:
     """Older logs repeat those messages of a subagent that call a tool, or that answer such a call."""
     subagent = data.get("agentId", "")
-    for fact in _message(data["message"]):
+    for fact in facts.of_subagent(_message(data["message"], memory), subagent):
         model, calls, last_input = memory.pop(subagent, " 0 0").split(" ")
         if isinstance(fact, facts.Usage):
             model, last_input = fact.model.replace(" ", ""), fact.tokens.input
         memory[subagent] = f"{model} {int(calls) + isinstance(fact, facts.Proposed)} {last_input}"
-        yield facts.of_subagent(fact, subagent)
+        yield fact
 
 
 def _subagent_result(record: Json, result: Json, memory: dict[str, Any]) -> Iterator[Fact]:
@@ -183,14 +153,16 @@ def _total(total: Json) -> Tokens:
 def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
     """The facts in one record of the log."""
     kind, result = record.get("type"), record.get("toolUseResult")
-    for fact in _message(record):
-        yield facts.of_subagent(fact, record.get("agentId", "")) if record.get("isSidechain") else fact
+    found = _message(record, memory)
+    yield from facts.of_subagent(found, record.get("agentId", "")) if record.get("isSidechain") else found
     if isinstance(result, dict) and "agentId" in result:
         yield from _subagent_result(record, result, memory)
     elif kind == "progress" and record["data"].get("type") in ("agent_progress", "skill_progress"):
         yield from _progress(record["data"], memory)
-    elif kind == "queue-operation" and str(record.get("content")).startswith(_NOTICE):
-        yield from _background(record["content"])
+    elif kind == "queue-operation" and str(record.get("content")).startswith(NOTICE):
+        yield from claude_results.from_notice(record["content"])
+    elif kind == "system" and record.get("subtype") in ("stop_hook_summary", "turn_duration"):
+        yield facts.Prompted()
     elif kind == "cost-state":
         # Titles and compaction are counted only here.
         totals = record["modelUsage"].items()
@@ -201,7 +173,9 @@ def header(record: Json) -> facts.Header | None:
     """Whose log it is, if this record says so."""
     if "sessionId" not in record or "cwd" not in record:
         return None
-    return facts.Header(record["sessionId"], facts.started_in(record["cwd"]), bool(record.get("isSidechain")))
+    return facts.Header(
+        record["sessionId"], facts.started_in(record["cwd"]), bool(record.get("isSidechain")), record["cwd"]
+    )
 
 
 def sublogs(log: Path, conversation: str, sought: set[str]) -> dict[str, Path]:

@@ -2,7 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -16,6 +16,11 @@ Json = dict[str, Any]
 # What a hook marks: a turn's or subagent's `start` and `end`, a `call` and its `result`, or the conversation's `exit`.
 Role = Literal["start", "end", "exit", "call", "result", "note"]
 Outcome = Literal["ok", "error", "background"]
+# What an adapter raises on a shape that it does not know.
+UNEXPECTED = (KeyError, IndexError, TypeError, AttributeError, ValueError, RecursionError, OverflowError)
+# How many background commands an adapter follows. The output of an older one is not read.
+_REMEMBERED = 50
+_FOLDER_KEYS = ("workdir", "dir_path", "directory", "working_directory")
 
 
 class Tool(NamedTuple):
@@ -26,6 +31,8 @@ class Tool(NamedTuple):
     arguments: object
     command: str | None = None
     paths: tuple[str, ...] = ()
+    # Where the command starts, if the call says so. It may be relative to the agent's folder.
+    folder: str = ""
 
 
 class Proposed(NamedTuple):
@@ -67,6 +74,13 @@ class Finished(NamedTuple):
     # What a shell command printed, and whether the client kept only a part. It is read for summaries, and not kept.
     output: str | None = None
     is_cut: bool = False
+    # What the client's wording implies where it gives no number: 0, or 1 for any failure. It is never recorded.
+    implied_code: int | None = None
+
+    @property
+    def status(self) -> int | None:
+        """The exit code by which a check is judged."""
+        return self.implied_code if self.exit_code is None else self.exit_code
 
 
 class Usage(NamedTuple):
@@ -111,15 +125,21 @@ class TurnEnd(NamedTuple):
 
 
 class Prompted(NamedTuple):
-    """In a log: a person wrote this to the main agent, so any turn before it is over."""
+    """In a log: any turn of the main agent is over. `text` is what a person then wrote to it, if anything."""
 
-    text: str
+    text: str = ""
 
 
 class Spoke(NamedTuple):
     """In a log: the main agent wrote this. It is the turn's answer unless more of the turn follows."""
 
     text: str
+    # It is a further block of the message that came last, and does not replace that.
+    continues: bool = False
+
+
+class Unseen(NamedTuple):
+    """In a log: work was done here which the log does not show."""
 
 
 class Subagent(NamedTuple):
@@ -162,16 +182,40 @@ class Missing(NamedTuple):
 
 _CallFact = Proposed | Asked | Decided | Finished
 _UsageFact = Usage | Totals | Missing | Model | Delegated
-Fact = _CallFact | _UsageFact | Prompted | Spoke | TurnStart | TurnEnd | Subagent | Began | Ended
+Fact = _CallFact | _UsageFact | Prompted | Spoke | Unseen | TurnStart | TurnEnd | Subagent | Began | Ended
 
 
-def of_subagent(fact: Fact, subagent: str) -> Fact:
-    """The same fact, as one about this subagent's work."""
-    if isinstance(fact, Proposed):
-        return fact._replace(by_subagent=True)
-    if isinstance(fact, Usage):
-        return fact._replace(subagent=subagent)
-    return fact
+def of_subagent(found: Iterable[Fact], subagent: str) -> Iterator[Fact]:
+    """The same facts, as ones about this subagent's work. Its prompts and words make no turn, and are left out."""
+    for fact in found:
+        if isinstance(fact, Proposed):
+            yield fact._replace(by_subagent=True)
+        elif isinstance(fact, Usage):
+            yield fact._replace(subagent=subagent)
+        elif not isinstance(fact, Prompted | Spoke | Began):
+            yield fact
+
+
+def or_gap(found: Iterable[Fact]) -> Iterator[Fact]:
+    """These facts, and a gap where they cannot be read. The rest of their record then still counts."""
+    try:
+        yield from found
+    except UNEXPECTED:
+        yield Missing("log-format")
+
+
+def text_of(content: object) -> str:
+    """The text of a message's content, which is a string or a list of parts."""
+    if isinstance(content, list):
+        return "\n".join(part["text"] for part in content if "text" in part and not part.get("thought"))
+    return content if isinstance(content, str) else ""
+
+
+def remember(memory: dict[str, Any], kind: str, name: str, value: str) -> None:
+    """Keeps a value under "KIND NAME" in an adapter's memory, and drops the oldest of that kind past the limit."""
+    memory[f"{kind} {name}"] = value
+    for key in [key for key in memory if key.startswith(f"{kind} ")][:-_REMEMBERED]:
+        del memory[key]
 
 
 class Envelope(NamedTuple):
@@ -201,6 +245,8 @@ class Header(NamedTuple):
     within: Callable[[Path], bool]
     # A subagent's log is read with its conversation's.
     of_subagent: bool = False
+    # Where the agent was started, if the log says.
+    folder: str = ""
 
 
 class Adapter(NamedTuple):
@@ -240,7 +286,9 @@ def tool(kinds: dict[str, ToolKind], name: str, arguments: object, path_key: str
     fields = arguments if isinstance(arguments, dict) else {}
     path = fields.get(path_key) or fields.get("notebook_path")
     command = str(fields["command"]) if kind == "shell" else None
-    return Tool(name, kind, arguments, command, (str(path),) if path and kind in ("read", "write") else ())
+    folder = next(filter(None, map(fields.get, _FOLDER_KEYS)), "") if command else ""
+    paths = (str(path),) if path and kind in ("read", "write") else ()
+    return Tool(name, kind, arguments, command, paths, str(folder))
 
 
 def first_record(log: Path) -> Json:

@@ -9,14 +9,13 @@ from typing import BinaryIO, NamedTuple
 
 import msgspec
 
-from git_receipt.agents import known
+from git_receipt.agents import facts, known
 from git_receipt.agents.facts import Adapter, Header, Json
 from git_receipt.evidence import limits
 from git_receipt.evidence.events import GapReason
 
 _HEADER_LINES = 50
-# What an adapter raises on a shape that it does not know.
-UNEXPECTED = (KeyError, IndexError, TypeError, AttributeError, ValueError, RecursionError, OverflowError)
+UNEXPECTED = facts.UNEXPECTED
 
 
 def decode(raw: bytes) -> Json:
@@ -26,22 +25,30 @@ def decode(raw: bytes) -> Json:
 
 def records(file: BinaryIO) -> Iterator[Json | GapReason]:
     """Leaves the file at the start of a last line that is still being written."""
+    return (record for _, record in numbered(file))
+
+
+def numbered(file: BinaryIO) -> Iterator[tuple[int, Json | GapReason]]:
+    """Each record, or why it cannot be read, with its line counted from where the file stands."""
+    number = 0
     while line := file.readline(limits.LOG_LINE_BYTES):
+        number += 1
         if len(line) == limits.LOG_LINE_BYTES:
             while line and not line.endswith(b"\n"):
                 line = file.readline(1 << 20)
-            yield "log-line-too-long"
+            yield number, "log-line-too-long"
         elif line.strip(BOM_UTF8 + b" \t\r\n"):
             try:
                 record = decode(line)
             except (ValueError, RecursionError):
                 if line.endswith(b"\n"):
-                    yield "log-format"
+                    yield number, "log-format"
                     continue
-                file.seek(-len(line), 1)
-                yield "log-cut-off"
+                if file.seekable():
+                    file.seek(-len(line), 1)
+                yield number, "log-cut-off"
                 return
-            yield record
+            yield number, record
 
 
 def line_at(path: Path, offset: int) -> int:

@@ -75,5 +75,5 @@ class Tail:
         elif not dated and isinstance(found[0], facts.Totals):
             at = state.logged_until or now
         if subagent is not None:
-            found = [facts.of_subagent(fact, subagent) for fact in found]
+            found = list(facts.of_subagent(found, subagent))
         return [Logged(fact, at, dated, str(record.get("cwd", ""))) for fact in found]
