@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from git_receipt.agents import commands, facts
 from git_receipt.agents.conversation import Call, Conversation
 from git_receipt.agents.facts import Tool
+from git_receipt.agents.witness import Witness
 from git_receipt.evidence import canonical, events
 from git_receipt.evidence.events import PAYLOADS, Payload
 from git_receipt.evidence.redact import redact
@@ -45,8 +46,9 @@ def _deferred(payload: Payload) -> tuple[str, msgspec.Raw]:
 class Calls:
     """One conversation's tool calls. A `channel` is where a report came from: the log, or a kind of hook."""
 
-    def __init__(self, conversation: Conversation, withheld: Batch, names: Names) -> None:
+    def __init__(self, conversation: Conversation, withheld: Batch, names: Names, witness: Witness) -> None:
         self._conversation, self._withheld, self._names = conversation, withheld, names
+        self._witness = witness
         self._by_id = {call_id: call for call in conversation.calls for call_id in call.ids}
         self._by_digest: dict[str, list[Call]] = {}
         for call in conversation.calls:
@@ -128,6 +130,7 @@ class Calls:
             event = events.ToolProposed(call.name, tool.kind, programs, risks, call.by_subagent, detail)
             self._ready.append(TimedEvent(at, event))
             self._prepare(call, tool, digest, cwd)
+            self._witness.proposed(call.name, tool, at, cwd and os.path.realpath(cwd))
         elif tool.arguments is None and tool.command is None:
             digest = call.digests[0]
         if fact.by_subagent is not None and call.name in self._guessed:
@@ -166,6 +169,7 @@ class Calls:
             return
         if call.shell and not fact.surely_ran:
             self._note_report(call, f"{channel} finished", at)
+            self._witness.refused(call.name)
             return
         digest = self._digest(tool) if tool else None
         self._note_report(call, f"{channel} finished", at, digest=digest)
@@ -176,6 +180,10 @@ class Calls:
             else:
                 self._prepare(call, tool, digest, cwd)
                 call.if_run.insert(0, _deferred(sent))
+                if sent.rewritten:
+                    self._witness.proposed(call.name, tool, at, cwd and os.path.realpath(cwd))
+        if isinstance(fact.output, str):
+            self._witness.printed(call.name, fact.output, fact.is_cut)
         if call.outcome in (None, "background") or fact.outcome == "error":
             call.outcome = fact.outcome
         if call.exit_code is None and isinstance(fact.exit_code, int) and abs(fact.exit_code) < 1 << 32:
@@ -213,7 +221,15 @@ class Calls:
             if "end" not in call.written and (turn_over or call.name in self._times):
                 began, last = self._times.get(call.name, (now, now))
                 final = turn_over or self._is_fully_reported(call)
+                had_result = "result" in call.written
                 self._ready += _due(call, final, began, max(began, last))
+                if call.denied:
+                    self._witness.refused(call.name)
+                elif "result" in call.written and not had_result:
+                    ran = self._witness.finished(call.name, call.outcome == "ok", call.exit_code, last)
+                    self._ready += (
+                        TimedEvent(max(began, last), events.CheckRun(call.name, check)) for check in ran
+                    )
         ready, self._ready, self._guessed = self._ready, [], {}
         return ready
 

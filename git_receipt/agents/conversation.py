@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from git_receipt.agents.facts import Outcome
+from git_receipt.agents.witness import Memory
 from git_receipt.evidence import canonical, limits
 from git_receipt.evidence.events import Decider, Tokens
 from git_receipt.evidence.redact import redact
@@ -94,6 +95,10 @@ class Conversation(msgspec.Struct):
     # It has ended, and the client has yet to write its total.
     awaits_total: bool = False
     seen: list[str] = []
+    # What bears on its claims, and when a hook last told of a turn's end and of an answer.
+    witnessed: Memory = msgspec.field(default_factory=Memory)
+    stopped_at: str = ""
+    answered_at: str = ""
     # The spool files in the last save, in case a crash left them there.
     spooled: list[str] = []
     # Salted digests of the newest payloads that have an identity, oldest first.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from git_receipt.agents import conversation, facts, late_totals, logs, registry, subagents
+from git_receipt.agents import claiming, conversation, facts, late_totals, logs, registry, subagents
 from git_receipt.agents.books import Books, Entry
 from git_receipt.agents.calls import Calls, TimedEvent
 from git_receipt.agents.conversation import Conversation
@@ -16,6 +16,7 @@ from git_receipt.agents.itinerary import Itinerary
 from git_receipt.agents.prices import public_name
 from git_receipt.agents.registry import Registry
 from git_receipt.agents.tail import Tail
+from git_receipt.agents.witness import Witness
 from git_receipt.errors import BadEvidence
 from git_receipt.evidence import canonical, events
 from git_receipt.evidence.events import GapReason
@@ -49,7 +50,8 @@ class Reader:
         self.state = saved or Conversation(adapter.name, os.urandom(16).hex())
         self._withheld = Batch(session.withheld)
         self._names = Names(session, self._withheld)
-        self._calls = Calls(self.state, self._withheld, self._names)
+        self._witness = Witness(self.state.witnessed, os.fspath(session.repo.worktree))
+        self._calls = Calls(self.state, self._withheld, self._names, self._witness)
         self._events: list[TimedEvent] = []
         self.gaps = Counter[GapReason]()
         self._registry = Registry(name, session.repo.git_dir, self.state.round)
@@ -58,6 +60,8 @@ class Reader:
         # The usage that hooks have reported.
         self._reported: list[Entry] = []
         self._has_read = False
+        # Known once this pass has asked for the log.
+        self._itinerary: Itinerary | None = None
         # Someone has asked for the log here, so all that is unclaimed counts, wherever the turns went.
         self.is_import = False
         self._until = "9999"
@@ -99,6 +103,9 @@ class Reader:
     def take(self, fact: Fact, channel: str, at: str, cwd: str) -> None:
         """Queues the events that one fact of a hook's gives."""
         _check(fact)
+        # A client that runs two sets of hooks gives its answer twice.
+        if not isinstance(fact, facts.TurnEnd) or self.first_sight(self._turn_key(fact)):
+            claiming.from_hook(self.state, self._witness, fact, at)
         if isinstance(fact, facts.Totals) and Itinerary(self.name, self.session.repo.worktree).has_left:
             # A hook's requests were shared out among worktrees, so this one cannot tell what the total adds.
             return
@@ -124,6 +131,10 @@ class Reader:
         elif isinstance(fact, facts.Subagent) and self.first_sight(repr(fact).encode(errors="replace")):
             self.tell(at, events.SubagentStart() if fact.started else events.SubagentStop())
 
+    def _turn_key(self, end: facts.TurnEnd) -> bytes:
+        newest = self.state.calls[-1].name if self.state.calls else ""
+        return f"{newest} {end.answer}".encode(errors="replace")
+
     def first_sight(self, data: bytes) -> bool:
         """True unless the conversation showed these bytes lately, as when a hook and the log report one thing."""
         digest = canonical.digest(self.state.salt.encode() + data)[:16]
@@ -135,11 +146,13 @@ class Reader:
     def read_log(self, final: bool) -> None:
         """`final` means that the agent has stopped writing, so an unfinished line is a cut."""
         state = self.state
+        self._itinerary = itinerary = Itinerary(self.name, self.session.repo.worktree)
         if not self.adapter.log_pattern:
             return
-        itinerary = Itinerary(self.name, self.session.repo.worktree)
         if self.is_import:
             itinerary.trips.clear()
+            # The log may be of a copy of the project in another folder.
+            self._witness.root = ""
         log = Path(state.log or "")
         size = late_totals.size_of(log)
         in_main_log = self._read(log, final, None, itinerary)
@@ -179,7 +192,10 @@ class Reader:
                     _check(fact)
                     if isinstance(fact, facts.Usage | facts.Totals):
                         entries.append(Entry(fact, logged.at, stamp))
-                    elif self._belongs_here(fact, logged.at, stamp, trips):
+                        continue
+                    is_ours = self._belongs_here(fact, logged.at, stamp, trips)
+                    claiming.from_log(self.state, self._witness, fact, logged.at, is_ours)
+                    if is_ours:
                         self.take(fact, "log", logged.at, logged.cwd)
                     elif isinstance(fact, facts.Delegated):
                         subagents.note(self.state, fact.id)
@@ -229,10 +245,10 @@ class Reader:
             self.gaps["log-missing"] += subagents.give_up(self.state)
         self.state.round += self._registry.has_claimed
         usage = self._books.events(files.state_dir(self.session.repo) / "rates.json")
-        ready = sorted(
-            [*self._events, *usage, *self._calls.take_events(turn_over, canonical.timestamp())],
-            key=lambda item: item[0],
-        )
+        ready = [*self._events, *usage, *self._calls.take_events(turn_over, canonical.timestamp())]
+        if self._itinerary:
+            ready += claiming.claims(self.session, self.state, self._witness, self._itinerary, turn_over)
+        ready.sort(key=lambda item: item.at)
         ready = [item for item in ready if self._fits(item[1])]
         room = self.session.journal.room()
         ready, dropped = ready[:room], len(ready[room:])

@@ -19,6 +19,7 @@ from git_receipt.evidence.checks import Basis, Check, Said
 # A claim is judged by this many of the calls before it that bear on any. Older ones leave it in doubt.
 _REMEMBERED = 400
 _BEGAN = attrgetter("began")
+_MAYBE = Changed(certain=False)
 
 
 class Act(msgspec.Struct, omit_defaults=True):
@@ -179,11 +180,15 @@ def _writes(acts: Sequence[Act], file_times: Iterable[str]) -> Iterator[Act]:
     """The changes that file times add to those that the calls themselves told of."""
     for at in file_times:
         index = bisect_right(acts, at, key=_BEGAN) - 1
-        during = acts[index].steps if index >= 0 and at <= acts[index].ended else []
+        if index >= 0 and at <= acts[index].ended:
+            during = acts[index].steps
+        else:
+            # A quick command can be over before the hook that tells of its start has run.
+            during = [step for act in acts[index + 1 : index + 2] for step in act.steps if step == _MAYBE]
         if any(isinstance(step, Ran) for step in during):
             # The check may have written it, or a step before the check. Only a later step could make it stale.
             if isinstance(during[-1], Program | Committed):
-                yield Act(at, at, steps=[Changed(certain=False)])
+                yield Act(at, at, steps=[_MAYBE])
         else:
-            is_tool = any(step == Changed(certain=False) or isinstance(step, Committed) for step in during)
+            is_tool = any(step == _MAYBE or isinstance(step, Committed) for step in during)
             yield Act(at, at, steps=[Changed(certain=not is_tool)])

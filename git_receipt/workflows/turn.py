@@ -7,7 +7,7 @@ from git_receipt.evidence.patch import UNKNOWN, Diff
 from git_receipt.git.repo import Repo
 from git_receipt.git.scan import Scan
 from git_receipt.match.clone import Clone
-from git_receipt.record import progress, rollover
+from git_receipt.record import progress, rollover, write_times
 from git_receipt.record.labels import book as label_book
 from git_receipt.record.labels import observe
 from git_receipt.record.labels.book import AgentEdit, Book
@@ -30,7 +30,8 @@ def at_boundary(repo: Repo, scan: Scan) -> Tally | None:
         clone = Clone(repo)
         with label_book.opened(repo, session.recording) as book:
             observe.baseline(clone, book, session)
-            snapshot, stamps = scan.versions(session.objects, book.dirty())
+            dirty = book.dirty()
+            snapshot, stamps = scan.versions(session.objects, dirty)
         tally = session.tally
         is_unused = not (tally.agents or tally.gaps or session.runs() or tally.busy_until)
         if tally.automatic and is_unused and any(entry.role in ("start", "call") for entry in entries):
@@ -44,6 +45,7 @@ def at_boundary(repo: Repo, scan: Scan) -> Tally | None:
             changed = observe.worktree(clone, book, snapshot, stamps, author_of)
             _charge_silent_turns(book, changed, taken_in.earlier_turns.values())
             edited = {edit.turn for edit in book.edit_of_each_turn()}
+        write_times.note(clone, snapshot.head, [*changed, *(dirty.keys() - snapshot.changes.keys())])
         for name, turn in taken_in.earlier_turns.items():
             if turn.id in edited:
                 itinerary.note_change(name, session)
