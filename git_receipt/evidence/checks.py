@@ -10,6 +10,7 @@ Scope = Literal["whole", "filtered", "unknown"]
 Outcome = Literal["passed", "failed", "unknown"]
 Changed = Literal["no", "maybe", "yes"]
 Verdict = Literal["supported", "narrower", "stale", "contradicted", "unsupported", "unknown"]
+UNBACKED: tuple[Verdict, ...] = ("narrower", "stale", "contradicted", "unsupported")
 
 
 class Check(Data, frozen=True):

@@ -84,6 +84,7 @@ class Policy(Strict, frozen=True):
     exempt_paths: tuple[Name, ...] = ()
     min_grade: Literal["partial", "verified"] = "partial"
     require_vouch: bool = False
+    claims: Literal["report", "require"] = "report"
     # A Sigstore trusted_root.json, by its path from the policy's own folder.
     trusted_root: Name | None = None
     signers: tuple[Signer, ...] = ()

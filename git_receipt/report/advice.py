@@ -4,8 +4,9 @@ import shlex
 from collections.abc import Sequence
 
 from git_receipt.policy.edit import trust_command
+from git_receipt.report.claims import sentence
 from git_receipt.report.text import plural, some
-from git_receipt.verifier.result import CommitResult, GateOutcome, Layer, MadeBy, PatchLayer
+from git_receipt.verifier.result import CommitResult, GateOutcome, JudgedClaim, Layer, MadeBy, PatchLayer
 
 # A command names at most this many commits or ranges, to stay readable. The next verdict names the rest.
 _REVISIONS = 8
@@ -29,8 +30,15 @@ def differences(layer: PatchLayer) -> list[str]:
     return lines
 
 
+def _open_claims(result: CommitResult) -> list[JudgedClaim]:
+    return [claim for claim in result.last_claims if claim.stands and claim.verdict != "supported"]
+
+
 def why(result: CommitResult) -> str:
     """Why the commit fails, in one line."""
+    if result.unmet[:1] == ("claims",):
+        claim = _open_claims(result)[0]
+        return f"The policy requires support for claims, and one is {claim.verdict}: {sentence(claim)}."
     if result.unmet:
         return _UNMET[result.unmet[0]]
     name, layer = failure(result)
@@ -88,6 +96,13 @@ def _for_unmet(result: CommitResult) -> str:
     if result.unmet[0] == "require_vouch":
         return (
             f"A trusted signer other than its own reviews it and runs `git fetch && git receipt vouch {rev}`."
+        )
+    false = [c for c in _open_claims(result) if c.verdict == "contradicted" or "claims" in result.unmet]
+    if false:
+        kind = false[0].kind
+        return (
+            f"Make the {kind} pass, and sign a run with `git receipt gate {kind} -- COMMAND` with {rev} checked out. "
+            "A whole run by the agent that passes, before a further commit, settles it too."
         )
     with_extras = [gate.name for gate in result.layers.gates.gates if gate.required and gate.extras]
     if with_extras and all(file.origin == "session" for file in result.files):

@@ -31,7 +31,7 @@ def _value(text: str, most: int) -> str:
 
 def fields(verdict: Verdict) -> dict[str, str]:
     """The block's values by name. None holds a character that quoting or wrapping adds."""
-    result, cover = verdict
+    result, cover = verdict.result, verdict.cover
     if not result.commit or not result.receipts:
         raise ReceiptError("a block needs a commit with a receipt", "Name such a commit.")
     last = cover.receipts[-1].manifest

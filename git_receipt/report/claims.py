@@ -2,15 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from click import style
 
 from git_receipt.evidence.canonical import Output
-from git_receipt.evidence.checks import Check, Kind, Verdict
+from git_receipt.evidence.checks import Check, Kind
 from git_receipt.report.text import plural, safe
 from git_receipt.verifier.result import JudgedClaim, SeenRun
 
-_COLOURS: dict[Verdict, str] = {"supported": "green", "contradicted": "red", "unknown": "bright_black"}
+if TYPE_CHECKING:
+    from git_receipt.verifier.commit import Verdict
+
+_COLOURS: dict[str, str] = {"supported": "green", "contradicted": "red", "unknown": "bright_black"}
 _PASSES: dict[Kind, str] = {
     "tests": "tests pass",
     "lint": "lint passes",
@@ -26,6 +30,13 @@ class Claims(Output, frozen=True):
     claims: tuple[JudgedClaim, ...]
     # The commits whose claims are left out, since no trusted receipt covers them.
     unverified: tuple[str, ...] = ()
+
+
+def of(verdicts: Sequence["Verdict"]) -> Claims:
+    """The claims of these commits, as they stand at the tip."""
+    found = {(claim.session, claim.sequence): claim for v in verdicts for claim in v.standing.claims}
+    unverified = (v.result.commit for v in verdicts if not v.cover.is_proved and v.result.match != "merge")
+    return Claims(tuple(found.values()), tuple(filter(None, unverified)))
 
 
 def run_words(run: Check) -> str:
@@ -72,6 +83,11 @@ def sentence(claim: JudgedClaim) -> str:
     return f"{who} {said_words(claim)}; {why(claim)}{settled}"
 
 
+def coloured(claim: JudgedClaim, width: int = 0) -> str:
+    """A claim's verdict, in colour."""
+    return style(claim.verdict.ljust(width), fg=_COLOURS.get(claim.verdict, "yellow"), bold=True)
+
+
 def _place(item: JudgedClaim | SeenRun) -> str:
     if item.line is not None:
         return f"line {item.line}"
@@ -87,10 +103,11 @@ def tally(claims: Sequence[JudgedClaim]) -> str:
 def render(found: Claims) -> Iterator[str]:
     """A line for each claim, and their tally."""
     for claim in found.claims:
-        verdict = style(f"{claim.verdict:<12}", fg=_COLOURS.get(claim.verdict, "yellow"), bold=True)
         cites = [_place(claim), *([f"run: {_place(claim.run)}"] if claim.run and _place(claim.run) else [])]
         commit = f"{claim.commit[:7]} " if claim.commit else ""
-        yield f"{commit}{verdict} {safe(sentence(claim))}" + style(f"  [{', '.join(cites)}]", dim=True)
+        yield f"{commit}{coloured(claim, 12)} {safe(sentence(claim))}" + style(
+            f"  [{', '.join(cites)}]", dim=True
+        )
     yield tally(found.claims) if found.claims else "No agent claimed that a check passes."
     if found.unverified:
         yield f"Left out {plural(len(found.unverified), 'commit')} that no trusted receipt covers."

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 
 from git_receipt.evidence import events
+from git_receipt.evidence.checks import verdict
 from git_receipt.evidence.events import Payload
+from git_receipt.report.claims import run_words
 from git_receipt.report.text import duration, plural
 
 # The content behind a salted digest, where this clone has it.
@@ -51,6 +53,10 @@ def describe(payload: Payload, reveal: Reveal) -> str:
             return _command(payload, reveal)
         case events.CommandExit():
             return "exit code unknown" if payload.exit_code is None else f"exit {payload.exit_code}"
+        case events.CheckRun():
+            return f"{payload.check.kind}: {run_words(payload.check)}"
+        case events.Claim():
+            return f"{payload.said.kind}, in its {payload.place}: {verdict(payload.said, payload.basis)}"
         case events.ToolResult():
             return "ok" if payload.ok else "failed"
         case events.FileRead() | events.FileWritten() | events.FileObserved():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from click import style
 
-from git_receipt.report import advice
+from git_receipt.report import advice, claims
 from git_receipt.report.text import duration, plural, safe, some
 from git_receipt.verifier.result import CommitResult, GateOutcome, Grade, Layer, Report, Status
 
@@ -85,11 +85,14 @@ def layer_notes(result: CommitResult, name: str, layer: Layer) -> list[str]:
 
 
 def layers(result: CommitResult) -> Iterator[str]:
-    """The lines for each layer of one commit, and its vouchers."""
+    """The lines for each layer of one commit, any false claim, and its vouchers."""
     for name, layer in result.layers.by_name().items():
         first, *rest = layer_notes(result, name, layer)
         yield f"  {name:<10} {status(layer)}  {safe(first)}".rstrip()
         yield from (f"{'':<19}{safe(line)}" for line in rest)
+    for claim in result.last_claims:
+        if claim.stands and claim.verdict == "contradicted":
+            yield f"  {'claim':<16} {claims.coloured(claim)}: {safe(claims.sentence(claim))}"
     if result.vouched:
         vouchers = some(f"{vouch.signer} at {vouch.at[:16]}Z" for vouch in result.vouched)
         yield safe(f"  {'vouched':<16} {vouchers}")

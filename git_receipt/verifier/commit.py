@@ -15,8 +15,9 @@ from git_receipt.match.matcher import Matcher
 from git_receipt.policy.branch import Branch
 from git_receipt.policy.model import FILE, Policy
 from git_receipt.policy.source import Policies
-from git_receipt.verifier import exemptions, grade, statements, unrecorded
+from git_receipt.verifier import claims, exemptions, grade, statements, unrecorded
 from git_receipt.verifier.candidates import Candidate, Candidates
+from git_receipt.verifier.claims import Seen, Standing
 from git_receipt.verifier.cover import Audit, Cover
 from git_receipt.verifier.gate_runs import GateRuns
 from git_receipt.verifier.layers import BLOCKED, baseline, gates, patch, run_layer, schema
@@ -42,6 +43,9 @@ class Verdict(NamedTuple):
 
     result: CommitResult
     cover: Cover
+    # The commit's own runs and claims, and at a tip the verdicts on those of its range.
+    seen: Sequence[Seen] = ()
+    standing: Standing = Standing()
 
 
 class Verifier:
@@ -93,12 +97,14 @@ class Verifier:
         layer, origins = patch.check(self.clone.repo, candidate)
         return Cover(candidate, audit, layer, origins)
 
-    def _tip(self, commit: str, earlier: Mapping[str, Cover]) -> Verdict:
+    def _tip(self, commit: str, earlier: Mapping[str, Cover], seen: Sequence[Seen] = ()) -> Verdict:
         """Steps 1 to 6. One choice of receipts that passes them all is enough."""
         failed = []
         for cover in self._covers(commit):
             # 6. Gates: each required one ran on this work, and passed.
-            verdict = self._verdict(cover, self._gates.layer(cover, self._requirements(commit), earlier))
+            verdict = self._verdict(
+                cover, self._gates.layer(cover, self._requirements(commit), earlier), seen
+            )
             # Another cover can bring a gate that this one lacks, but cannot undo a failure.
             if verdict.result.ok or verdict.result.layers.gates.reason == "failed":
                 return verdict
@@ -135,11 +141,22 @@ class Verifier:
             raise missing
         return nearest
 
-    def _verdict(self, cover: Cover, gates_layer: GatesLayer) -> Verdict:
-        """Grades the six layers, and adds what the policy asks for beyond them."""
+    def _verdict(self, cover: Cover, gates_layer: GatesLayer, earlier: Sequence[Seen] = ()) -> Verdict:
+        """Grades the six layers, and adds what the policy asks for beyond them.
+
+        Like the gates, claims are judged at a tip, with the `earlier` runs and claims of its range.
+        """
         commit, layers = cover.target.commit, Layers(*cover.audit, cover.patch, gates_layer)
-        holds, graded, vouches = grade.holds(layers), grade.of(layers, cover), self.vouches.of(cover.target)
+        signed = self.statements(cover)
+        seen = claims.seen_in(self.integrity, signed, commit) if cover.is_proved else []
+        standing = Standing()
+        if gates_layer.reason != "not-tip":
+            standing = claims.standing([*earlier, *seen], gates_layer.gates)
+        holds, vouches = grade.holds(layers), self.vouches.of(cover.target)
+        graded = grade.of(layers, cover, is_contradicted="contradicted" in standing.verdicts)
         unmet: list[Requirement] = []
+        if holds and standing.verdicts - {"supported"} and self._requirements(commit).claims == "require":
+            unmet.append("claims")
         if holds and cover.receipts:
             policy = self._requirements(commit)
             if policy.min_grade == "verified" and graded != "verified":
@@ -158,12 +175,14 @@ class Verifier:
             match=cover.kind,
             receipts=tuple(r.id for r in cover.receipts) if layers.schema.status == "pass" else (),
             vouched=tuple(found.vouch for found in vouches),
-            coverage=statements.coverage(cover, self.statements(cover)),
+            coverage=statements.coverage(cover, signed),
             layers=layers,
             files=cover.files,
             unrecorded=described,
+            last_claims=standing.newest,
+            failed_runs=standing.failed_runs,
         )
-        return Verdict(result, cover)
+        return Verdict(result, cover, seen, standing)
 
     def _requirements(self, commit: str | None) -> Policy:
         policy = self.policies.requirements(commit)
@@ -173,14 +192,22 @@ class Verifier:
         """The verdicts on a range, parents first. Every commit must be covered, and the gates must hold at each tip."""
         parents = {parent for commit in commits for parent in self.clone.objects.commit(commit).parents}
         covers: dict[str, Cover] = {}
-        verdicts = []
+        verdicts: list[Verdict] = []
         for commit in progress(commits):
             if commit in parents:
                 covers[commit] = self.cover(commit)
                 verdicts.append(self._verdict(covers[commit], GatesLayer("skip", "not-tip")))
             else:
-                verdicts.append(self._tip(commit, covers))
+                verdicts.append(self._tip(commit, covers, self._seen_under(commit, verdicts)))
         return verdicts
+
+    def _seen_under(self, tip: str, verdicts: Sequence[Verdict]) -> list[Seen]:
+        return [
+            item
+            for verdict in verdicts
+            if verdict.seen and self.clone.history.contains(tip, verdict.result.commit)
+            for item in verdict.seen
+        ]
 
     def alone(self, commit: str) -> Verdict | Unchecked:
         """For views over history: as if the commit were a tip. A clean merge leaves the gates to its parents."""

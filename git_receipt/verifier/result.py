@@ -13,7 +13,7 @@ Status = Literal["pass", "fail", "skip"]
 Grade = Literal["unverified", "partial", "exempt", "verified"]
 # The grade in a view over history.
 ViewGrade = Literal["unverified", "partial", "exempt", "verified", "unchecked"]
-Requirement = Literal["min_grade", "require_vouch"]
+Requirement = Literal["min_grade", "require_vouch", "claims"]
 MadeBy = Literal["bot", "forge", "signer", "colleague"]
 MatchKind = Literal["exact", "replayed", "merge", "different", "none"]
 
@@ -172,6 +172,9 @@ class CommitResult(Output, frozen=True):
     files: tuple[File, ...]
     # Null unless the commit fails for having no receipt.
     unrecorded: Unrecorded | None
+    # At a tip, for all the work of the range up to it: the last claim of each kind, and the last run if it failed.
+    last_claims: tuple[JudgedClaim, ...]
+    failed_runs: tuple[SeenRun, ...]
 
 
 class PolicySource(Output, frozen=True):

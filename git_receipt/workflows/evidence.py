@@ -66,7 +66,7 @@ def write_notes(verified: Verified) -> Attached:
     """Adds to each covered commit's note the bundles that it lacks."""
     verifier, store = verified.verifier, verified.verifier.clone.store
     notes, uncovered = {}, []
-    for result, cover in verified.verdicts:
+    for result, cover, *_ in verified.verdicts:
         commit = result.commit or ""
         if not (cover.holds or cover.is_own):
             uncovered.append(commit)

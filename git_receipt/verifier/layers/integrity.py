@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from git_receipt.errors import BadEvidence
 from git_receipt.evidence import chain, limits
-from git_receipt.evidence.events import GateResult, Payload
+from git_receipt.evidence.events import CheckRun, Claim, GateResult, Payload
 from git_receipt.evidence.manifest import Session
 from git_receipt.evidence.patch import in_order
 from git_receipt.evidence.receipt import Receipt, segments
@@ -16,6 +16,8 @@ class Chain(NamedTuple):
     head: chain.Head
     first: Payload | None
     gates: dict[int, tuple[str, GateResult]]
+    # Agents' runs of checks, and their claims.
+    checks: dict[int, chain.Entry]
 
 
 class Integrity:
@@ -60,19 +62,22 @@ class Integrity:
         if session.count > limits.SESSION_EVENTS:
             raise BadEvidence("too-large", f"the session has over {limits.SESSION_EVENTS} events")
         extensible = receipt.manifest.extensible
-        known, unread = Chain(chain.Head(), None, {}), []
+        known, unread = Chain(chain.Head(), None, {}, {}), []
         for segment in segments(session.events, receipt.read):
             if (session.id, segment, extensible) in self._chains:
                 known = self._chains[session.id, segment, extensible]
                 break
             unread.append(segment)
         for segment in reversed(unread):
-            first, gates = known.first, {}
+            first, gates, checks = known.first, {}, {}
             for entry in chain.read_segment(receipt.read(segment), session.id, known.head, extensible):
                 first = first or entry.payload
                 if isinstance(entry.payload, GateResult):
                     gates[entry.event.sequence] = (entry.event.captured_at, entry.payload)
-            known = Chain(entry.head, first, known.gates | gates if gates else known.gates)
+                elif isinstance(entry.payload, CheckRun | Claim):
+                    checks[entry.event.sequence] = entry
+            gates = known.gates | gates if gates else known.gates
+            known = Chain(entry.head, first, gates, known.checks | checks if checks else known.checks)
             self._chains[session.id, segment, extensible] = known
         if known.head != chain.Head(session.count, session.head):
             detail = f"the chain has {known.head.count} events and does not end at the signed head of {session.count}"
