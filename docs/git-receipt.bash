@@ -26,7 +26,7 @@ _git_receipt() {
 		vouch) choices="" ;;
 		verify) choices="--worktree --block --from --policy --offline --json" ;;
 		show) choices="--format text markdown html block --from --policy --offline --json" ;;
-		claims) choices="--log --json" ;;
+		claims) choices="--log --from --policy --offline --json" ;;
 		log) choices="--max-count --sessions --policy --offline --json" ;;
 		replay) choices="--sequence --type check check.run claim command command.exit command.start decision file file.observed file.read file.written gap gate gate.result gate.start git git.transition mark model model.usage outside session session.start session.stop subagent subagent.start subagent.stop tool tool.proposed tool.result tool.sent turn turn.end turn.start --file --from --policy --offline --json" ;;
 		blame) choices="--rev --policy --offline --json" ;;

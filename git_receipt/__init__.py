@@ -7,6 +7,7 @@ from git_receipt.errors import GitError, MissingObject, ReceiptError
 __version__ = "0.1.0"
 __all__ = [
     "Blame",
+    "Claims",
     "GitError",
     "MissingObject",
     "ReceiptError",
@@ -14,14 +15,16 @@ __all__ = [
     "Review",
     "Stats",
     "blame",
+    "claims",
     "show",
     "stats",
     "verify",
 ]
 
 if TYPE_CHECKING:
-    from git_receipt.api import blame, show, stats, verify
+    from git_receipt.api import blame, claims, show, stats, verify
     from git_receipt.report.blame import Blame
+    from git_receipt.report.claims import Claims
     from git_receipt.report.review import Review
     from git_receipt.report.stats import Stats
     from git_receipt.verifier.result import Report

@@ -13,9 +13,11 @@ from git_receipt.git.transport import without_credentials
 from git_receipt.match.clone import Clone
 from git_receipt.report import blame as blame_view
 from git_receipt.report import block, review
+from git_receipt.report import claims as claims_view
 from git_receipt.report import stats as stats_view
 from git_receipt.report import stats_rows as rows_view
 from git_receipt.report.blame import Blame
+from git_receipt.report.claims import Claims
 from git_receipt.report.review import Review
 from git_receipt.report.stats import Stats
 from git_receipt.report.stats_rows import CommitRow
@@ -74,6 +76,21 @@ def show(
     """The verdict, with who did what, the cost, and what a reviewer should look at first."""
     with opened(repo, offline, timeout) as clone:
         return review.of(*verifying.revision(clone, rev, policy, _path(export), progress))
+
+
+def claims(
+    rev: str | None = None,
+    *,
+    repo: StrPath | None = None,
+    policy: str | None = None,
+    export: StrPath | None = None,
+    offline: bool = False,
+    timeout: float | None = None,
+    progress: Progress = iter,
+) -> Claims:
+    """The agents' claims that a check passes, in a commit or a range, each with its verdict and its run."""
+    with opened(repo, offline, timeout) as clone:
+        return claims_view.of(verifying.revision(clone, rev, policy, _path(export), progress).verdicts)
 
 
 def blame(

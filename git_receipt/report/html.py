@@ -50,9 +50,17 @@ class Page:
         title = review.commits[-1].title
         if len(review.commits) > 1:
             title = f"{plural(len(review.commits), 'commit')}, to {title}"
+        lead = list(outline.lead(review))
+        self._linked.update(cite for fact in lead for cite in fact.cites)
         sections = list(map(self._section, reversed(review.commits), reversed(self._readings)))
         yield pages.render(
-            "review.html", review=review, title=title, sections=sections, authors=_AUTHORS, most_links=_LINKS
+            "review.html",
+            review=review,
+            title=title,
+            lead=lead,
+            sections=sections,
+            authors=_AUTHORS,
+            most_links=_LINKS,
         )
 
     def _section(self, commit: CommitReview, reading: Reading) -> dict[str, object]:

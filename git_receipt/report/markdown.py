@@ -50,6 +50,9 @@ def _commit(commit: CommitReview, alone: bool) -> Iterator[str]:
 
 def _heading(review: Review) -> Iterator[str]:
     yield f"### git-receipt: {_verdict(review)}\n"
+    for fact in outline.lead(review):
+        label = f"**{fact.label}**" if fact.is_alarm else fact.label
+        yield f"{label}: {code(fact.text[:_CELL])} {_cited(fact.cites, fact.verified)}\n"
     cost, policy = code(outline.spent(review.cost)), code(review.policy.source)
     yield f"{plural(len(review.commits), 'commit')}. Cost: {cost}. Policy: {policy}.\n"
     if review.tasks:

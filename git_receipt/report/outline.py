@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from git_receipt.evidence.checks import UNBACKED
 from git_receipt.evidence.manifest import Cost, Coverage
 from git_receipt.evidence.patch import NO_AGENT, By
-from git_receipt.report.review import CommitReview, Stated
+from git_receipt.report.claims import run_words, sentence
+from git_receipt.report.review import CommitReview, Review, Stated
 from git_receipt.report.terminal import gate_line
 from git_receipt.report.text import duration, minute, plural, some
 from git_receipt.report.timeline import Cite
@@ -24,6 +26,7 @@ class Fact(NamedTuple):
     text: str
     cites: tuple[Cite, ...] = ()
     verified: bool = True
+    is_alarm: bool = False
 
 
 def spent(cost: Cost | None) -> str:
@@ -53,6 +56,21 @@ def share(lines: Mapping[By, int] | None) -> str:
     if "unknown" in lines:
         parts.append(f"{lines['unknown']} unknown")
     return ", ".join(parts)
+
+
+def lead(review: Review) -> Iterator[Fact]:
+    """What every view begins with: the last claim of each kind, and each last run that failed."""
+    for commit in review.commits:
+        rested_on = {claim.run for claim in commit.last_claims if claim.stands}
+        for claim in commit.last_claims:
+            places = (claim, claim.run, claim.settled_by)
+            cites = (Cite(session=at.session, sequence=at.sequence) for at in places if at and at.session)
+            is_alarm = claim.stands and claim.verdict in UNBACKED
+            yield Fact("Claim", f"{claim.verdict}: {sentence(claim)}", tuple(cites), is_alarm=is_alarm)
+        for run in commit.failed_runs:
+            if run not in rested_on:
+                cite = Cite(session=run.session, sequence=run.sequence)
+                yield Fact("Last run", f"{run.kind}: {run_words(run)}", (cite,), is_alarm=True)
 
 
 def facts(commit: CommitReview) -> Iterator[Fact]:

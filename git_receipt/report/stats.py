@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from git_receipt.evidence import cost
 from git_receipt.evidence.canonical import Output
 from git_receipt.report import survival
-from git_receipt.report.stats_rows import CommitRow
+from git_receipt.report.stats_rows import CommitRow, ModelClaims, claims_by_model
 from git_receipt.report.survival import ModelLines
 
 
@@ -55,6 +55,8 @@ class Stats(Output, frozen=True):
     # The range's last commit, and the agents' lines that survive there, by the model that wrote them.
     tip: str
     survival: tuple[ModelLines, ...]
+    # The agents' claims that a check passes, by the model that made them.
+    claims: tuple[ModelClaims, ...]
 
 
 def _group(
@@ -123,4 +125,5 @@ def summarise(found: Sequence[CommitRow], tip: str) -> Stats:
         tuple(_group(*group) for group in grouped(lambda row: [row.month])),
         tip,
         survival.by_model(model for row in found for model in row.agent_lines_by_model),
+        claims_by_model(model for row in found for model in row.claims_by_model),
     )

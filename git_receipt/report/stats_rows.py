@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from git_receipt.errors import MissingObject, PastLimit
 from git_receipt.evidence import canonical
 from git_receipt.evidence.canonical import Output
+from git_receipt.evidence.checks import UNBACKED
 from git_receipt.evidence.manifest import ModelCost
 from git_receipt.report import added, survival
 from git_receipt.report.authors import FileAuthors, Share
@@ -17,6 +18,30 @@ from git_receipt.report.survival import AgentLines, ModelLines, Range
 from git_receipt.verifier.commit import Verdict, Verifier
 from git_receipt.verifier.cover import Cover
 from git_receipt.verifier.result import Unchecked, ViewGrade
+
+
+class ModelClaims(Output, frozen=True):
+    """How one model's claims came out. Those that are neither backed nor unbacked are unknown."""
+
+    model: str | None
+    claims: int
+    supported: int
+    # Narrower, stale, contradicted or unsupported.
+    unbacked: int
+
+
+def claims_by_model(found: Iterable[ModelClaims]) -> tuple[ModelClaims, ...]:
+    """One sum for each model, in order of name."""
+    sums: dict[str | None, ModelClaims] = {}
+    for item in found:
+        before = sums.get(item.model, ModelClaims(item.model, 0, 0, 0))
+        sums[item.model] = ModelClaims(
+            item.model,
+            before.claims + item.claims,
+            before.supported + item.supported,
+            before.unbacked + item.unbacked,
+        )
+    return tuple(sorted(sums.values(), key=lambda item: item.model or ""))
 
 
 class CommitRow(Output, frozen=True):
@@ -49,6 +74,7 @@ class CommitRow(Output, frozen=True):
     # How many of `agent_lines` the range's tip still has.
     surviving_lines: int | None
     agent_lines_by_model: tuple[ModelLines, ...]
+    claims_by_model: tuple[ModelClaims, ...] = ()
 
 
 def of(
@@ -57,6 +83,7 @@ def of(
     """A row for each commit. A clean merge is no work of its own, and has none."""
     paid, rows = Ledger(), list[CommitRow]()
     written, renames = dict[str, AgentLines](), set[tuple[str, str]]()
+    counted = set[tuple[str | None, int | None]]()
     for verdict in verdicts:
         if isinstance(verdict, Unchecked):
             row, cover = _unchecked_row(verifier, verdict.commit, repository), None
@@ -65,6 +92,7 @@ def of(
         else:
             row, cover = _unchecked_row(verifier, verdict.result.commit, repository), verdict.cover
             row = _with_verdict(row, Reading.of(verifier, verdict), paid)
+            row = replace(row, claims_by_model=_new_claims(verdict, counted))
         try:
             new = added.of(verifier.clone, row.commit)
         except (MissingObject, PastLimit):
@@ -134,6 +162,16 @@ def _with_verdict(row: CommitRow, reading: Reading, paid: Ledger) -> CommitRow:
         elapsed_ms=spent.elapsed_ms,
         gate_ms=spent.gate_ms,
         models=spent.models,
+    )
+
+
+def _new_claims(verdict: Verdict, counted: set[tuple[str | None, int | None]]) -> tuple[ModelClaims, ...]:
+    """A claim that two commits have, as after a cherry-pick, counts once."""
+    new = [claim for claim in verdict.standing.claims if (claim.session, claim.sequence) not in counted]
+    counted.update((claim.session, claim.sequence) for claim in new)
+    return claims_by_model(
+        ModelClaims(claim.model, 1, int(claim.verdict == "supported"), int(claim.verdict in UNBACKED))
+        for claim in new
     )
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from git_receipt.evidence.manifest import ModelCost
 from git_receipt.report.stats import Group, Stats
-from git_receipt.report.stats_rows import CommitRow
+from git_receipt.report.stats_rows import CommitRow, ModelClaims
 from git_receipt.report.survival import ModelLines
 from git_receipt.report.text import plural, safe
 
@@ -68,6 +68,11 @@ def _model_name(model: str | None) -> str:
     return safe(model or "model unknown")
 
 
+def _claim_cells(item: ModelClaims) -> list[str]:
+    counts = (item.supported, item.unbacked, item.claims - item.supported - item.unbacked)
+    return [_model_name(item.model), f"{item.claims:,}", *(_part(count, item.claims) for count in counts)]
+
+
 def render(stats: Stats) -> Iterator[str]:
     """Tables of the commits, of their lines, and of the agents' lines that survive."""
     total = stats.total
@@ -82,13 +87,20 @@ def render(stats: Stats) -> Iterator[str]:
         table = [[name, f"{lines:,}", _part(surviving, lines)] for name, lines, surviving in counts]
         yield ""
         yield from _aligned([["", "agent lines", f"surviving at {stats.tip[:7]}"], *table])
+    if stats.claims:
+        yield ""
+        yield from _aligned(
+            [["", "claims", "supported", "not backed", "unknown"], *map(_claim_cells, stats.claims)]
+        )
     if unchecked := total.grades.get("unchecked"):
         yield f"\n{plural(unchecked, 'commit')} could not be checked in this clone; `git receipt log` says why."
     if total.uncounted_commits:
         yield f"\nThe lines of {plural(total.uncounted_commits, 'commit')} could not be counted in this clone."
 
 
-def _item(item: ModelCost | ModelLines) -> str:
+def _item(item: ModelCost | ModelLines | ModelClaims) -> str:
+    if isinstance(item, ModelClaims):
+        return f"{item.model or 'unknown'}={item.supported}/{item.unbacked}/{item.claims}"
     if isinstance(item, ModelCost):
         return item.model
     surviving = "" if item.surviving_lines is None else item.surviving_lines

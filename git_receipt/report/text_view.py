@@ -1,6 +1,6 @@
 """`show`, for a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from click import style
 
@@ -19,13 +19,18 @@ def _cited(cites: tuple[Cite, ...], verified: bool) -> str:
     return doubt + (style(f"  [{outline.cited(cites)}]", dim=True) if cites else "")
 
 
-def _commit(commit: CommitReview) -> Iterator[str]:
+def _fact(fact: outline.Fact) -> str:
+    text = style(safe(fact.text), fg="red", bold=True) if fact.is_alarm else safe(fact.text)
+    return f"  {fact.label:<13}{text}{_cited(fact.cites, fact.verified)}"
+
+
+def _commit(commit: CommitReview, lead: Iterable[outline.Fact] = ()) -> Iterator[str]:
     yield f"{terminal.verdict(commit.ok, commit.grade)}  {terminal.label(commit)}"
+    yield from map(_fact, lead)
     yield f"  {'Layers':<13}" + ", ".join(
         f"{name} {terminal.status(layer)}" for name, layer in commit.layers.by_name().items()
     )
-    for fact in outline.facts(commit):
-        yield f"  {fact.label:<13}{safe(fact.text)}{_cited(fact.cites, fact.verified)}"
+    yield from map(_fact, outline.facts(commit))
     files = outline.files(commit)
     for path, change, origin, share in files[:_FILES]:
         yield safe(f"    {change:<9}{origin:<13} {path}  {share}".rstrip())
@@ -47,8 +52,9 @@ def render(review: Review) -> Iterator[str]:
             f"{terminal.verdict(review.ok, review.grade)}  {plural(len(review.commits), 'commit')};"
             f" {outline.spent(review.cost)}"
         )
+        yield from map(_fact, outline.lead(review))
     else:
-        yield from _commit(review.commits[0])
+        yield from _commit(review.commits[0], outline.lead(review))
     yield ""
     yield style("Look here first", bold=True) if review.tasks else "No rule singles anything out."
     for task in review.tasks[:_TASKS]:
