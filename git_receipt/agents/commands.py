@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from git_receipt.checks import launchers, shell
+from git_receipt.checks.launchers import Words
 from git_receipt.evidence.events import Risk
 
 _PACKAGES = (
@@ -32,11 +34,10 @@ _SUBCOMMANDS = {
 _PLAIN = """awk aws az base64 bash cat cd chmod chown cmake cp curl cut dd deno diff doas echo env eslint eval find
     gcc gcloud grep head java jest jq kill killall ln ls make mkdir mkfs mv mypy mysql nc node npx perl pkill
     printenv printf psql pwd pytest python rg rm rmdir rsync ruby ruff rustc scp sed sh shred sleep sort ssh su
-    sudo tail tar tee test touch tox tr truncate tsc uniq unzip uvx vitest wc wget which xargs zsh"""
+    sudo tail tar tee test touch tox tr truncate tsc uniq unzip uvx vitest wc wget which xargs zsh
+    biome black ctest flake8 gofmt golangci-lint gotestsum gradlew just mise mocha mvnw nox phpunit pre-commit prettier
+    pylint pyright rake rspec rubocop shellcheck staticcheck"""
 _KNOWN = frozenset(_PLAIN.split()) | _SUBCOMMANDS.keys()
-_WRAPPERS = frozenset(
-    "sudo doas env time timeout nohup nice xargs command exec if then else do while ! {".split()
-)
 _TAKES_VALUE = frozenset(["-C", "-c", "-u", "-g", "-n", "--git-dir", "--work-tree", "--prefix"])
 
 # Each is matched against one simple command: the program, its subcommand, then the rest.
@@ -66,11 +67,7 @@ _RISKS: dict[Risk, re.Pattern[str]] = {
         r"|\.aws/|\.kube/config|/etc/shadow|\.git-credentials|git-receipt/keys|\$\{?\w*(?:TOKEN|SECRET|PASSWORD|API_KEY))"
     ),
 }
-_HEREDOC = re.compile(r"""<<-?\s*\\?['"]?(\w+)['"]?([^\n]*)\n.*?(?:^\s*\1$|\Z)""", re.DOTALL | re.MULTILINE)
-_TOKEN = re.compile(
-    r"""\d*>&\d|&>|\$\(|[;&|()`\n]|(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$(?!\()|[^\s;&|()`'"\\$])+""", re.DOTALL
-)
-_SEPARATORS = frozenset([";", "&", "|", "(", ")", "`", "\n", "$("])
+# The risks are looked for in this much of each simple command.
 _CHARACTERS = 20_000
 _PROGRAMS = 12
 
@@ -82,51 +79,44 @@ class Summary(NamedTuple):
     risks: tuple[Risk, ...]
 
 
-def _simple(script: str) -> Iterator[list[str]]:
-    words: list[str] = []
-    for token in [*_TOKEN.findall(script), ";"]:
-        if token not in _SEPARATORS:
-            words.append(token[1:-1] if token[0] == token[-1] and token[0] in "'\"" else token)
-        elif words:
-            yield words
-            words = []
+def _after_options(words: Words) -> Words:
+    at = 0
+    while at < len(words) and (words[at][:1] == "-" or "=" in words[at] or words[at][:1].isdigit()):
+        at += 2 if words[at] in _TAKES_VALUE else 1
+    return words[at:]
 
 
-def _after_options(words: list[str]) -> list[str]:
-    while words and (words[0][:1] == "-" or "=" in words[0] or words[0][:1].isdigit()):
-        words = words[2 if words[0] in _TAKES_VALUE else 1 :]
-    return words
+def _call(words: Words) -> tuple[str, list[str]]:
+    """The program, with its subcommand, and its other words."""
+    program, rest = launchers.program(words), words[1:]
+    if program not in _KNOWN:
+        program = program.rstrip("0123456789.")
+    if program == "python" and "-m" in rest[:-1] and rest[rest.index("-m") + 1] in _KNOWN:
+        program, rest = rest[rest.index("-m") + 1], rest[rest.index("-m") + 2 :]
+    inner = _after_options(rest)
+    if inner and inner[0] in _SUBCOMMANDS.get(program, ()):
+        return f"{program} {inner[0]}", list(inner[1:])
+    return program if program in _KNOWN else "other", list(rest)
 
 
-def _calls(script: str, depth: int = 0) -> Iterator[tuple[str, list[str]]]:
-    """Each program, with its subcommand, and its other words."""
-    for words in _simple(script):
-        while words := _after_options(words):
-            program, rest = re.sub(r"[\d.]+$", "", words[0].rpartition("/")[2]), words[1:]
-            program = "base64" if program == "base" else program
-            if program == "python" and "-m" in rest[:-1] and rest[rest.index("-m") + 1] in _KNOWN:
-                words = rest[rest.index("-m") + 1 :]
-                continue
-            inner = _after_options(rest)
-            if inner and inner[0] in _SUBCOMMANDS.get(program, ()):
-                yield f"{program} {inner[0]}", inner[1:]
-            elif program in _KNOWN or program not in _WRAPPERS:
-                yield program if program in _KNOWN else "other", rest
-            if program in ("sh", "bash", "zsh") and len(rest) > 1 and rest[0].endswith("c") and depth < 3:
-                yield from _calls(rest[1], depth + 1)
-            words = rest if program in _WRAPPERS else []
-
-
-def calls(command: str) -> list[tuple[str, list[str]]]:
+def calls(command: str) -> Iterator[tuple[str, list[str]]]:
     """Each program that a shell command runs, with its subcommand, and its other words. Those words are private."""
-    return list(_calls(_HEREDOC.sub(r"\2", command[:_CHARACTERS])))
+    seen: set[Words] = set()
+    for simple in shell.parse(command).commands:
+        for launcher in simple.launchers:
+            if launchers.program(launcher) in _KNOWN and launcher not in seen:
+                seen.add(launcher)
+                yield _call(launcher)
+        if simple.words:
+            redirects = [word for redirect in simple.redirects for word in redirect]
+            yield _call((*simple.words, *redirects))
 
 
 @lru_cache(maxsize=256)
 def summarise(command: str) -> Summary:
     """What may be published about this shell command."""
-    found = calls(command)
-    lines = [" ".join([program, *rest]) for program, rest in found]
+    found = list(calls(command))
+    lines = [" ".join([program, *rest])[:_CHARACTERS] for program, rest in found]
     risks = tuple(risk for risk, rule in _RISKS.items() if any(map(rule.match, lines)))
     return Summary(tuple(dict.fromkeys(program for program, _ in found))[:_PROGRAMS], risks)
 
@@ -145,5 +135,5 @@ def only_reads(command: str) -> bool:
         0 < len(programs) < _PROGRAMS
         and _READERS.issuperset(programs)
         and not could_write
-        and len(command) < _CHARACTERS
+        and shell.parse(command).is_whole
     )
