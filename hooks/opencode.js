@@ -10,8 +10,8 @@ const HOOK = __HOOK_ARGV__
 const ROLES = __HOOK_ROLES__
 // Past this, a hook is killed and the agent goes on.
 const TIMEOUT_MS = 60_000
-// Of a command's output only the end is sent, where a test runner puts its summary.
-const OUTPUT_CHARACTERS = 8_000
+// Of a longer output only the end is sent, where a test runner puts its summary. OpenCode itself keeps less.
+const OUTPUT_CHARACTERS = 60_000
 const KINDS = {
   bash: "shell",
   read: "read",
@@ -155,6 +155,8 @@ class Session {
     // Some providers give every answer's first call the same id.
     const call = { id: randomUUID(), ...describe(name, args, this.directory) }
     this.calls.set(callID, { call })
+    // What was said before a call is not the turn's answer.
+    this.answer = undefined
     const sent = this.send("tool_proposed", call)
     // A call that can write or commit waits for its snapshot, and for the usage that came before it.
     if (!["read", "search", "web"].includes(call.kind)) return sent
@@ -176,6 +178,7 @@ class Session {
       outcome: state.status === "error" ? "error" : "ok",
       exit_code: call.kind === "shell" ? state.metadata?.exit : undefined,
       output: call.kind === "shell" ? state.output?.slice(-OUTPUT_CHARACTERS) : undefined,
+      is_cut: (call.kind === "shell" && (state.metadata?.truncated || state.output?.length > OUTPUT_CHARACTERS)) || undefined,
     })
   }
 

@@ -3,9 +3,10 @@ import { execFileSync, spawn } from "node:child_process"
 import { randomUUID } from "node:crypto"
 
 const KINDS = { bash: "shell", read: "read", write: "write", edit: "write", grep: "search", find: "search", ls: "search" }
+const textOf = (content) => content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n")
 
 export default function (pi) {
-  let hooks, turn, counted
+  let hooks, turn, counted, answer
   try {
     hooks = JSON.parse(execFileSync("git", ["receipt", "event", "--hooks"], { stdio: "pipe" }))
   } catch {
@@ -60,14 +61,21 @@ export default function (pi) {
     return send(ctx, "tool_proposed", call(event))
   })
   pi.on("tool_result", (event, ctx) => {
-    const exit_code = event.toolName === "bash" ? event.structuredContent?.exit_code : undefined
-    send(ctx, "tool_finished", { ...call(event), outcome: event.isError ? "error" : "ok", exit_code })
+    const result = event.toolName === "bash" && {
+      exit_code: event.structuredContent?.exit_code,
+      output: textOf(event.content),
+      is_cut: event.details?.truncation?.truncated,
+    }
+    send(ctx, "tool_finished", { ...call(event), outcome: event.isError ? "error" : "ok", ...result })
+  })
+  pi.on("message_end", ({ message }) => {
+    answer = message.role === "assistant" && message.stopReason === "stop" ? textOf(message.content) : undefined
   })
   pi.on("agent_settled", (_, ctx) => {
     sendUsage(ctx)
     const id = turn ?? randomUUID()
     turn = undefined
-    return send(ctx, "turn_end", { id })
+    return send(ctx, "turn_end", { id, answer })
   })
   pi.on("session_shutdown", ({ reason }, ctx) => {
     sendUsage(ctx)

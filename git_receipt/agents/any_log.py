@@ -4,19 +4,43 @@ A log that `import` would refuse, as one without ids, times or a folder, is know
 """
 
 import heapq
+import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from io import BufferedReader
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
-from git_receipt.agents import claude, codex, copilot, facts, gemini, known, logs
+from git_receipt.agents import (
+    claude,
+    codex,
+    copilot,
+    facts,
+    gemini,
+    log_documents,
+    logs,
+    neutral,
+    opencode,
+    opencode_log,
+)
 from git_receipt.agents.facts import UNEXPECTED, Adapter, Fact, Header, Json
 from git_receipt.errors import ReceiptError
+from git_receipt.evidence import limits
 from git_receipt.evidence.events import GapReason
 
 # A file none of whose first records is an agent's is no log.
 _OPENING_RECORDS = 1_000
+_OPENING_BYTES = 4_096
+# A brace alone on its line, or an object on one line that soon opens its list of messages.
+_DOCUMENT = re.compile(
+    rb'\s*\{(?:\r?\n|"(?:info|sessionId|messages)"[^\n]*?(?:(?<="messages")|"messages"): ?\[)'
+)
+_REMEDY = (
+    "Give a log of Claude Code, Codex, Gemini CLI or Copilot CLI, an `opencode export`, "
+    "or one event of `git receipt event` on each line."
+)
 Numbered = tuple[int, Json | GapReason]
 
 
@@ -42,7 +66,27 @@ def _writer(record: Json) -> Adapter | None:
         return gemini.ADAPTER
     if kind.startswith(("session.", "user.", "assistant.", "tool.")) and "data" in record:
         return copilot.ADAPTER
+    if record.get("table") in ("session", "message", "part") and "row" in record:
+        return opencode.ADAPTER._replace(from_log=opencode_log.from_row, header=opencode_log.header)
+    if kind in neutral.TYPES and isinstance(record.get("agent"), str):
+        return neutral.adapter(record["agent"])._replace(from_log=neutral.from_file)
     return None
+
+
+def _numbered(file: BufferedReader) -> Iterator[Numbered]:
+    """The records of a file that has one on each line, or that is a single document with a list of messages."""
+    opening = file.peek(_OPENING_BYTES)[:_OPENING_BYTES]
+    if not _DOCUMENT.match(opening.removeprefix(BOM_UTF8)):
+        yield from logs.numbered(file)
+        return
+    text = bytearray()
+    for chunk in iter(lambda: file.read(limits.MIB), b""):
+        text += chunk
+    del text[: text.index(b"{")]
+    try:
+        yield from log_documents.records(text, 1 + opening.count(b"\n", 0, opening.index(b"{")))
+    except (ValueError, RecursionError) as error:
+        raise ReceiptError(f"the file is not a whole session: {error}", _REMEDY) from error
 
 
 def _read(records: Iterable[Numbered], adapter: Adapter, subagent: str | None = None) -> Iterator[Record]:
@@ -76,10 +120,10 @@ def _read_subagent(path: Path, adapter: Adapter, subagent: str) -> Iterator[Reco
 class AnyLog:
     """One conversation. `path` is None for a stream, which has no subagents' logs beside it."""
 
-    def __init__(self, file: BinaryIO, path: Path | None) -> None:
+    def __init__(self, file: BufferedReader, path: Path | None) -> None:
         """Raises ReceiptError if the file is no agent's log."""
         self._path = path
-        self._records: Iterator[Numbered] = logs.numbered(file)
+        self._records: Iterator[Numbered] = _numbered(file)
         self._adapter, self._header = self._identify()
         self.agent = self._adapter.name
         self.folder = str(self._header.folder) if self._header else ""
@@ -99,11 +143,7 @@ class AnyLog:
                 with suppress(*UNEXPECTED):
                     return adapter, adapter.header(record)
                 return adapter, None
-        agents = [name for name, adapter in known.ADAPTERS.items() if adapter.log_pattern]
-        raise ReceiptError(
-            f"{self._path or 'the input'} is not an agent's log",
-            f"Give a log of {', '.join(agents)}, an `opencode export`, or events as `git receipt event` takes them.",
-        )
+        raise ReceiptError(f"{self._path or 'the input'} is not an agent's log", _REMEDY)
 
     def _find_sublogs(self, sought: set[str]) -> None:
         if not self._path or (self._header and self._header.of_subagent):

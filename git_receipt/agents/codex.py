@@ -3,8 +3,6 @@
 import glob
 import operator
 import os
-import re
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -13,22 +11,18 @@ from typing import Any
 
 import msgspec
 
-from git_receipt.agents import facts
+from git_receipt.agents import codex_calls, facts
 from git_receipt.agents.facts import Fact, Finished, Json, Tool
 from git_receipt.evidence.events import Tokens
 
-PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
-_ONE_COMMAND = re.compile(r"text\(await tools\.exec_command\((\{.*\})\)\);\s*", re.DOTALL)
-
-
-def _shell(command: str) -> Tool:
-    return Tool("Bash", "shell", None, command)
+# How the client's own words begin, where it writes them as the user's.
+_NOT_A_PROMPT = ("<", "# AGENTS.md")
 
 
 def _tool(payload: Json) -> Tool:
     name, arguments = payload["tool_name"], payload["tool_input"]
     if name == "apply_patch":
-        return Tool(name, "write", arguments, paths=tuple(PATCHED.findall(arguments["command"])))
+        return Tool(name, "write", arguments, paths=facts.patched(arguments["command"]))
     # A hook puts the tool's namespace before its name.
     if name.endswith("spawn_agent"):
         return Tool("spawn_agent", "subagent", arguments)
@@ -57,7 +51,8 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
     if event == "PreToolUse":
         yield facts.Proposed(payload["tool_use_id"], _tool(payload), "agent_id" in payload)
     elif event == "PostToolUse":
-        yield Finished(payload["tool_use_id"], _tool(payload), "ok")
+        result = Finished(payload["tool_use_id"], _tool(payload), "ok")
+        yield codex_calls.with_output(result, facts.text_of(payload.get("tool_response")))
     elif event == "PermissionRequest":
         # A person's approval and a hook's look the same.
         yield facts.Asked(payload["tool_input"].get("command"), "unknown")
@@ -76,55 +71,18 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
         yield facts.Ended()
 
 
-def _item(item: Json) -> Iterator[Fact]:
-    words = item.get("command", [])
-    command = words[2] if len(words) == 3 and words[1] in ("-lc", "-c") else shlex.join(words)
-    tool = _shell(command) if words else Tool("apply_patch", "write", None, paths=tuple(item["changes"]))
-    yield facts.Proposed(item["id"], tool)
-    if item["status"] == "declined":
-        yield facts.Decided(item["id"], False, "person")
-    elif words and item.get("exit_code") is None:
-        yield facts.Decided(item["id"], False, "unattended")
-    else:
-        # A patch's own text is only in the hook, so its arguments are not restated here.
-        outcome: facts.Outcome = "ok" if item["status"] == "completed" else "error"
-        yield Finished(item["id"], tool if words else None, outcome, item.get("exit_code"))
-
-
-def _command(payload: Json) -> str | None:
-    """A call's command, unless it is a script that does more than run one."""
-    script = _ONE_COMMAND.fullmatch(payload.get("input", ""))
-    if payload["name"] == "exec_command":
-        arguments = payload["arguments"]
-    elif script:
-        arguments = script[1]
-    else:
-        return None
-    with suppress(ValueError):
-        command: str | None = msgspec.json.decode(arguments).get("cmd")
-        return command
-    return None
-
-
-def _without_item(payload: Json, command: str) -> Iterator[Fact]:
-    """A command that a rule, a hook or the sandbox refused leaves no item, only the text that the model saw."""
-    output, call = payload["output"], payload["call_id"]
-    text = output if isinstance(output, str) else output[-1]["text"]
-    refusal = re.match(
-        r"(?:Script error:\n)?(?:exec_command failed: .*Rejected\(|(Command blocked by PreToolUse hook))",
-        text,
-    )
-    code = re.match(r'\{"chunk_id":[^{]*?"exit_code":(\d+)', text) or re.match(
-        r"Chunk ID: .*\n.*\nProcess exited with code (\d+)", text
-    )
-    if refusal or code:
-        yield facts.Proposed(call, _shell(command), alias=True)
-    if refusal and refusal[1]:
-        yield facts.Decided(call, False, "hook")
-    elif refusal:
-        yield facts.Decided(call, False, "rule" if "policy forbids" in text else "unknown")
-    elif code:
-        yield Finished(call, None, "error" if int(code[1]) else "ok", int(code[1]))
+def _words(payload: Json) -> Iterator[Fact]:
+    """A message is logged both as an event and as the model saw it, so these can come twice."""
+    item = payload["item"] if payload.get("type") == "item_completed" else payload
+    kind = item.get("role") or item.get("type")
+    if kind in ("assistant", "agent_message", "AgentMessage"):
+        yield facts.Spoke(facts.text_of(item.get("content") or item.get("message")))
+    elif kind in ("user", "user_message", "UserMessage"):
+        text = facts.text_of(item.get("content") or item.get("message"))
+        if not text.startswith(_NOT_A_PROMPT):
+            yield facts.Prompted(text)
+    elif kind in ("task_complete", "turn_aborted"):
+        yield facts.Prompted()
 
 
 def _counts(usage: Json) -> tuple[int, int]:
@@ -177,10 +135,15 @@ def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
     # A subagent's log can begin with a copy of its parent's.
     if record.get("ordinal", 0) < int(memory.get("own from", 0)):
         return
+    yield from _words(payload)
     if record["type"] == "session_meta" and "total" not in memory:
         _begin(payload, memory)
+        if payload.get("history_base"):
+            yield facts.Began(fresh=False)
+    elif record["type"] == "compacted":
+        yield facts.Began(fresh=False)
     elif record["type"] == "token_usage_record":
-        yield from _request(payload, memory)
+        yield from facts.or_gap(_request(payload, memory))
     elif kind == "token_count" and payload.get("info") and (total := _running_total(memory)):
         if _counts(payload["info"]["total_token_usage"]) > total:
             yield facts.Missing("log-unbalanced")
@@ -189,20 +152,16 @@ def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
     elif record["type"] == "turn_context" and "service_tier" in payload:
         memory["tier"] = payload["service_tier"]
     elif kind == "item_completed" and payload["item"]["type"] in ("CommandExecution", "FileChange"):
-        for key in [key for key in memory if key.startswith("call ")]:
-            del memory[key]
-        yield from _item(payload["item"])
+        yield from codex_calls.from_item(payload["item"], memory)
     elif kind == "item_completed":
         yield from _subagents(payload["item"])
     elif kind == "function_call" and payload["name"] == "spawn_agent":
         arguments = msgspec.json.decode(payload["arguments"])
         yield facts.Proposed(payload["call_id"], Tool("spawn_agent", "subagent", arguments))
-    elif kind in ("function_call", "custom_tool_call") and (command := _command(payload)):
-        memory[f"call {payload['call_id']}"] = command
-    elif kind in ("function_call_output", "custom_tool_call_output") and (
-        command := memory.pop(f"call {payload['call_id']}", None)
-    ):
-        yield from _without_item(payload, command)
+    elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
+        yield from codex_calls.note_call(payload, memory)
+    elif kind in ("function_call_output", "custom_tool_call_output"):
+        yield from codex_calls.from_output(payload, memory)
 
 
 def header(record: Json) -> facts.Header | None:
@@ -212,7 +171,7 @@ def header(record: Json) -> facts.Header | None:
     meta = record["payload"]
     is_subagent = isinstance(meta.get("source"), dict) and "subagent" in meta["source"]
     conversation = meta.get("session_id", meta["id"]) if is_subagent else meta["id"]
-    return facts.Header(conversation, facts.started_in(meta["cwd"]), is_subagent)
+    return facts.Header(conversation, facts.started_in(meta["cwd"]), is_subagent, meta["cwd"])
 
 
 def sublogs(log: Path, conversation: str, sought: set[str]) -> dict[str, Path]:

@@ -1,7 +1,6 @@
 """Cursor, through its own hooks or Claude's. Its documented payloads and its transcript give no usage."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 import msgspec
 
@@ -38,25 +37,32 @@ def _tool(payload: Json) -> Tool:
     return facts.tool(_KINDS, name, arguments, "file_path" if "file_path" in arguments else "path")
 
 
-def _exit_code(output: object) -> int | None:
+def _shell_result(call: str | None, tool: Tool, result: object) -> Finished:
     """The result is JSON in a string, which holds the command's own output as a further string."""
-    with suppress(ValueError, RecursionError):
-        code = msgspec.json.decode(str(output), type=dict).get("exitCode")
-        return code if isinstance(code, int) else None
-    return None
+    try:
+        fields = msgspec.json.decode(str(result), type=dict)
+    except (ValueError, RecursionError):
+        return Finished(call, tool, "ok")
+    code = fields["exitCode"] if isinstance(fields.get("exitCode"), int) else None
+    streams = [fields[name] for name in ("output", "stdout", "stderr") if isinstance(fields.get(name), str)]
+    return Finished(
+        call, tool, "error" if code else "ok", code, output="\n".join(streams) if streams else None
+    )
 
 
 def _call(event: str, payload: Json) -> Iterator[Fact]:
     call, tool = payload.get("tool_use_id"), _tool(payload)
     if event == "pretooluse":
         yield facts.Proposed(call, tool)
+    elif event == "posttooluse" and tool.kind == "shell":
+        yield _shell_result(call, tool, payload.get("tool_output"))
     elif event == "posttooluse":
-        code = _exit_code(payload.get("tool_output")) if tool.kind == "shell" else None
-        yield Finished(call, tool, "error" if code else "ok", code)
+        yield Finished(call, tool, "ok")
     elif payload.get("failure_type") == "permission_denied":
         yield facts.Decided(call, False, "unknown")
     else:
-        yield Finished(call, tool, "error")
+        # Nothing says that the message has all that a command printed.
+        yield Finished(call, tool, "error", output=facts.text_of(payload.get("error_message")), is_cut=True)
 
 
 def from_hook(event: str, payload: Json) -> Iterator[Fact]:
@@ -66,6 +72,8 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
         yield from _call(event, payload)
     elif event in ("beforesubmitprompt", "userpromptsubmit"):
         yield facts.TurnStart(payload["prompt"])
+    elif event == "afteragentresponse":
+        yield facts.Spoke(facts.text_of(payload.get("text")))
     elif event == "stop":
         yield facts.TurnEnd()
     elif event == "sessionend":
@@ -82,6 +90,7 @@ ADAPTER = facts.Adapter(
         "beforeSubmitPrompt": "start",
         "preToolUse": "call",
         **dict.fromkeys(("postToolUse", "postToolUseFailure"), "result"),
+        "afterAgentResponse": "note",
         "stop": "end",
         "sessionEnd": "exit",
     },

@@ -20,6 +20,7 @@ Outcome = Literal["ok", "error", "background"]
 UNEXPECTED = (KeyError, IndexError, TypeError, AttributeError, ValueError, RecursionError, OverflowError)
 # How many background commands an adapter follows. The output of an older one is not read.
 _REMEMBERED = 50
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _FOLDER_KEYS = ("workdir", "dir_path", "directory", "working_directory")
 
 
@@ -131,7 +132,7 @@ class Prompted(NamedTuple):
 
 
 class Spoke(NamedTuple):
-    """In a log: the main agent wrote this. It is the turn's answer unless more of the turn follows."""
+    """The main agent wrote this. It is the turn's answer unless more of the turn follows."""
 
     text: str
     # It is a further block of the message that came last, and does not replace that.
@@ -289,6 +290,11 @@ def tool(kinds: dict[str, ToolKind], name: str, arguments: object, path_key: str
     folder = next(filter(None, map(fields.get, _FOLDER_KEYS)), "") if command else ""
     paths = (str(path),) if path and kind in ("read", "write") else ()
     return Tool(name, kind, arguments, command, paths, str(folder))
+
+
+def patched(patch: str) -> tuple[str, ...]:
+    """The files that a patch in the `apply_patch` format names."""
+    return tuple(_PATCHED.findall(patch))
 
 
 def first_record(log: Path) -> Json:

@@ -23,6 +23,14 @@ _ENDING = re.compile(
     r"(?:\nExit Code: (\d{1,3}))?(\nSignal: \w+)?(?:\nBackground PIDs: .*)?"
     r"\nProcess Group PGID: \d+\s*(?:</untrusted_context>)?\s*(?:\[System\] [^\n]*)?\Z"
 )
+_LABEL = re.compile(r"^(?:Output|Stdout): ", re.MULTILINE)
+# What follows the output. Older versions give every field, with "(none)" for a value.
+_FIELDS = re.compile(
+    r"(?:\nError: \(none\))?(?:\nExit Code: (?P<code>\d{1,3}))?(?:\nSignal: (?:\(none\)|(?P<signal>\w+)))?"
+    r"(?:\nBackground PIDs: .*)?(?:\nProcess Group PGID: \S+)?\n?(?:</untrusted_context>)?(?:\n+\[System\] .*)?\Z"
+)
+# How the client's own words begin, where it writes them as the user's.
+_NOT_A_PROMPT = ("<session_context>", "<state_snapshot>", "System: ")
 
 
 def _shown(display: object) -> str:
@@ -40,13 +48,30 @@ def _exit_code(ending: re.Match[str], display: object) -> int | None:
     return None if not shown or f"ExitCode:{ending[1]}" in shown[-400:] else int(ending[1])
 
 
+def _with_output(result: Finished, text: str, has_own_code: bool) -> Finished:
+    """Takes the client's wrapping off a command's text. `has_own_code` is False where the ending did not decide."""
+    label = _LABEL.search(text, 0, 2_000)
+    body = text[label.end() if label else 0 :]
+    tail = body[-400:]
+    fields = _FIELDS.search(tail)
+    if fields is None:
+        return result
+    output = body[: len(body) - len(tail) + fields.start()]
+    is_cut = not label or text.startswith(("Output too large", "<tool_output_masked>"))
+    implied = None
+    if not has_own_code and not fields["signal"]:
+        implied = int(fields["code"] or 0) if fields["code"] or (label and result.outcome == "ok") else None
+    return result._replace(output="" if output == "(empty)" else output, is_cut=is_cut, implied_code=implied)
+
+
 def _finished(call: str | None, tool: Tool, text: object, display: object, failed: bool) -> Finished:
     text = text if isinstance(text, str) and tool.kind == "shell" else ""
     if re.match(r"(?:<untrusted_context>\n)?Command moved to background", text):
         return Finished(call, tool, "background")
     ending = _ENDING.search(text[-400:])
     code = _exit_code(ending, display) if ending else None
-    return Finished(call, tool, "error" if failed or code else "ok", code)
+    result = Finished(call, tool, "error" if failed or code else "ok", code)
+    return _with_output(result, text, bool(ending and _shown(display))) if text else result
 
 
 def from_hook(event: str, payload: Json) -> Iterator[Fact]:
@@ -92,10 +117,7 @@ def _call(call: Json) -> Iterator[Fact]:
             yield facts.Delegated(call.get("agentId") or call["id"], True, call=call["id"])
 
 
-def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
-    """The facts in one record of the log."""
-    if record.get("type") != "gemini":
-        return
+def _request(record: Json) -> Iterator[Fact]:
     if tokens := record.get("tokens"):
         # Thoughts are billed as output, and logged apart from it.
         counts = Tokens(
@@ -104,10 +126,25 @@ def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
             tokens.get("cached", 0),
         )
         yield facts.Usage(record["id"], record["model"], counts)
+
+
+def from_log(record: Json, memory: dict[str, Any]) -> Iterator[Fact]:
+    """The facts in one record of the log."""
+    kind, text = record.get("type"), facts.text_of(record.get("content"))
+    if kind == "user" and text.startswith("<state_snapshot>"):
+        yield facts.Began(fresh=False)
+    elif kind == "user" and text and not text.startswith(_NOT_A_PROMPT):
+        yield facts.Prompted(text)
+    if kind != "gemini":
+        return
+    yield from facts.or_gap(_request(record))
+    # A message is first written without its calls, which then show that its words were no answer.
+    if text:
+        yield facts.Spoke("" if record.get("toolCalls") else text)
     # A message is written again as its calls go on; only their last form has the arguments that were sent.
     for call in record.get("toolCalls", ()):
-        if call["status"] in ("success", "error", "cancelled"):
-            yield from _call(call)
+        if call.get("status", "success") in ("success", "error", "cancelled"):
+            yield from _call({"id": None, "status": "success"} | call)
 
 
 def header(record: Json) -> facts.Header | None:

@@ -50,7 +50,9 @@ def _tool_facts(event: neutral_events.ToolEvent) -> Iterator[Fact]:
     if isinstance(event, neutral_events.ToolDecided):
         yield facts.Decided(event.id, event.allow, event.by)
     elif isinstance(event, neutral_events.ToolFinished):
-        yield facts.Finished(event.id, tool, event.outcome, event.exit_code)
+        yield facts.Finished(
+            event.id, tool, event.outcome, event.exit_code, output=event.output, is_cut=event.is_cut
+        )
     else:
         yield facts.Proposed(event.id, tool, by_subagent=event.agent_id is not None)
 
@@ -75,6 +77,13 @@ def _from_hook(_: str, payload: Json) -> Iterator[Fact]:
             yield facts.Missing("no-usage")
         case neutral_events.SubagentStart() | neutral_events.SubagentStop():
             yield facts.Subagent(event.agent_id, started=isinstance(event, neutral_events.SubagentStart))
+
+
+def from_file(record: Json, _memory: Json) -> Iterator[Fact]:
+    """The facts in one of a file of events, which need not say whose they are or where."""
+    if "model" in record and "agent_id" not in record and record["type"] != "usage":
+        yield facts.Model(record["model"])
+    yield from _from_hook("", {"version": 1, "session_id": "-", "cwd": "/"} | record)
 
 
 def adapter(name: str) -> Adapter:

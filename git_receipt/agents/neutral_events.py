@@ -76,7 +76,7 @@ class TurnStart(Base, kw_only=True, tag="turn_start"):
 
 
 class TurnEnd(Base, kw_only=True, tag="turn_end"):
-    """The agent has stopped working. Only a salted digest of the answer is kept."""
+    """The agent has stopped working. The answer is read for claims, and only a salted digest of it is kept."""
 
     ROLE: ClassVar[Role] = "end"
     id: Name
@@ -114,11 +114,12 @@ class ToolDecided(ToolEvent, kw_only=True, tag="tool_decided"):
 
 
 class ToolFinished(ToolEvent, kw_only=True, tag="tool_finished"):
-    """A call ran. Its `output` is not kept."""
+    """A call ran. Its `output` is read for test results and not kept, and `is_cut` if a part is missing."""
 
     outcome: Outcome
     exit_code: Annotated[int, Meta(gt=-(1 << 32), lt=1 << 32)] | None = None
     output: str | None = None
+    is_cut: bool = False
 
 
 class UsageEvent(Base, kw_only=True):

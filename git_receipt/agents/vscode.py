@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from git_receipt.agents import codex, facts
+from git_receipt.agents import facts
 from git_receipt.agents.facts import Fact, Json, Tool
 from git_receipt.evidence.events import ToolKind
 
@@ -20,6 +20,7 @@ _KINDS: dict[str, ToolKind] = {
 }
 # The whole result of a call that was never run.
 _SKIPPED = "The user chose to skip the tool call, they want to proceed without running it"
+_CUT = ("PREVIOUS OUTPUT TRUNCATED", "Large tool result (", "[Output too large")
 EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"),
     *("PreCompact", "SubagentStart", "SubagentStop", "Stop"),
@@ -52,7 +53,7 @@ def envelope(payload: Json) -> facts.Envelope:
 
 def _tool(name: str, arguments: Json) -> Tool:
     if name == "apply_patch":
-        return Tool(name, "write", arguments, paths=tuple(codex.PATCHED.findall(arguments["input"])))
+        return Tool(name, "write", arguments, paths=facts.patched(arguments["input"]))
     if name == "multi_replace_string_in_file":
         paths = dict.fromkeys(str(edit["filePath"]) for edit in arguments["replacements"])
         return Tool(name, "write", arguments, paths=tuple(paths))
@@ -66,7 +67,11 @@ def _result(payload: Json) -> Fact:
     tool = _tool(payload["tool_name"], arguments)
     goes_on = tool.kind == "shell" and (arguments.get("isBackground") or arguments.get("mode") == "async")
     # The hook does not run for a tool that raises an error.
-    return facts.Finished(call, tool, "background" if goes_on else "ok")
+    result = facts.Finished(call, tool, "background" if goes_on else "ok")
+    if tool.kind != "shell" or goes_on:
+        return result
+    output = facts.text_of(payload.get("tool_response"))
+    return result._replace(output=output, is_cut=any(sign in output for sign in _CUT))
 
 
 def from_hook(_: str, payload: Json) -> Iterator[Fact]:

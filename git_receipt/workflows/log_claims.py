@@ -85,6 +85,11 @@ class _Judge:
             case facts.Prompted():
                 self._end_turn()
                 self._witness.prompted(fact.text, self._at)
+            case facts.TurnStart():
+                self._take(facts.Prompted(fact.prompt or ""), record)
+            case facts.TurnEnd():
+                self._take(facts.Spoke(fact.answer or ""), record)
+                self._end_turn()
             case facts.Model():
                 self._model = str(fact.name)
             case facts.Delegated() if not self._is_read(fact):
@@ -114,7 +119,9 @@ class _Judge:
         return False
 
     def _proposed(self, fact: facts.Proposed, record: Record) -> None:
-        if self._is_copy(fact, record):
+        known = self._calls.get(str(fact.id))
+        # Codex tells of a background command again when it ends.
+        if self._is_copy(fact, record) or (fact.id and known and known.at in self._background):
             return
         self._has_begun = True
         if fact.by_subagent:
@@ -182,7 +189,6 @@ class _Judge:
 
 def of(file: Path) -> list[JudgedClaim]:
     """The claims in a log, or in standard input for `-`, in order. Raises ReceiptError if it is no agent's log."""
-    if str(file) == "-":
-        return _Judge(AnyLog(sys.stdin.buffer, None)).claims()
-    with file.open("rb") as stream:
-        return _Judge(AnyLog(stream, file)).claims()
+    is_stdin = str(file) == "-"
+    with open(sys.stdin.fileno() if is_stdin else file, "rb", closefd=not is_stdin) as stream:
+        return _Judge(AnyLog(stream, None if is_stdin else file)).claims()
