@@ -86,7 +86,7 @@ def _numbered(file: BufferedReader) -> Iterator[Numbered]:
     try:
         yield from log_documents.records(text, 1 + opening.count(b"\n", 0, opening.index(b"{")))
     except (ValueError, RecursionError) as error:
-        raise ReceiptError(f"the file is not a whole session: {error}", _REMEDY) from error
+        raise ReceiptError(f"the file is not an agent's log: {error}", _REMEDY) from error
 
 
 def _read(records: Iterable[Numbered], adapter: Adapter, subagent: str | None = None) -> Iterator[Record]:
@@ -106,6 +106,8 @@ def _read(records: Iterable[Numbered], adapter: Adapter, subagent: str | None = 
             found = list(facts.of_subagent(found, subagent))
         if found:
             at, cwd, name = record.get("timestamp", ""), record.get("cwd") or "", record.get("id", "")
+            if adapter is not gemini.ADAPTER:
+                name = ""
             yield Record(line, found, str(at), str(cwd), str(name))
 
 

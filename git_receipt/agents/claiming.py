@@ -17,6 +17,8 @@ def from_hook(state: Conversation, witness: Witness, fact: facts.Fact, at: str) 
     """Takes a turn's prompt or end."""
     if isinstance(fact, facts.TurnStart) and fact.prompt:
         witness.prompted(fact.prompt, at)
+    elif isinstance(fact, facts.Spoke):
+        witness.spoke(fact.text, at)
     elif isinstance(fact, facts.TurnEnd | facts.Ended):
         state.stopped_at = at
         if isinstance(fact, facts.TurnEnd) and isinstance(fact.answer, str):
@@ -27,7 +29,9 @@ def from_hook(state: Conversation, witness: Witness, fact: facts.Fact, at: str) 
 def from_log(state: Conversation, witness: Witness, fact: facts.Fact, at: str, is_ours: bool) -> None:
     """Takes the answers that no hook gave, and the commands that are recorded elsewhere or not at all."""
     if isinstance(fact, facts.Spoke) and is_ours and at > state.answered_at:
-        witness.spoke(fact.text, at)
+        witness.spoke(fact.text, at, fact.continues)
+    elif isinstance(fact, facts.Unseen) and not state.hooked:
+        witness.unseen(at)
     elif isinstance(fact, facts.Prompted):
         witness.turn_ended()
         witness.prompted(fact.text, at)

@@ -3,6 +3,7 @@
 The recorder and `claims --log` both feed it, so they agree. Its state holds no text.
 """
 
+import os
 from bisect import bisect_right, insort
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
@@ -10,6 +11,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from git_receipt.agents import other_tools
 from git_receipt.agents.facts import Tool
 from git_receipt.checks import history, language, plan, sources, summaries
 from git_receipt.checks.plan import Plan
@@ -82,9 +84,13 @@ class Witness:
         act = Act(self._open[call].began if call in self._open else at, call=call)
         self.refused(call)
         if tool.command is not None:
-            act.plan = plan.of(tool.command, cwd, self.root)
+            act.plan = plan.of(
+                tool.command, os.path.join(cwd, tool.folder) if tool.folder else cwd, self.root
+            )
         elif tool.kind == "write" and any(sources.is_source(path, self.root) for path in tool.paths):
             act.steps = [Changed(certain=True)]
+        elif tool.kind in ("mcp", "other"):
+            act.steps = [MayHaveRun(kind) for kind in other_tools.may_run(tool.name)]
         if act.steps or (act.plan and act.plan != Plan()):
             self._open[call] = act
             self._add(act)
@@ -130,9 +136,11 @@ class Witness:
         self.spoke(text, at)
         self.turn_ended()
 
-    def spoke(self, text: str, at: str) -> None:
+    def spoke(self, text: str, at: str, continues: bool = False) -> None:
         """Takes words that are the turn's answer if `turn_ended` comes next."""
         said = language.statements(text)
+        if continues and self._memory.last_words:
+            said = tuple({each.kind: each for each in (*self._memory.last_words.said, *said)}.values())
         self._memory.last_words = Utterance(at, said, "answer") if said else None
 
     def went_on(self) -> None:

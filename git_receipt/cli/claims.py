@@ -20,7 +20,7 @@ from git_receipt.report import claims
 @click.argument("rev", required=False, metavar="[REV | A..B]")
 @click.option(
     "--log",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
     help="Read an agent's own log instead. This needs no repository, and records nothing.",
 )
 @export_option

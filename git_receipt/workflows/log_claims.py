@@ -134,6 +134,13 @@ class _Judge:
         self._witness.proposed(self._at, fact.tool, self._at, self._cwd)
 
     def _finished(self, fact: Finished, record: Record) -> None:
+        # An event for a call's end is enough, with none for its start.
+        if (
+            fact.tool
+            and not any(isinstance(other, facts.Proposed) for other in record.facts)
+            and str(fact.id) not in self._calls
+        ):
+            self._proposed(facts.Proposed(fact.id, fact.tool), record)
         call = self._calls.get(str(fact.id))
         if call is None:
             return
