@@ -99,7 +99,7 @@ class GeminiLog:
 
 
 class CopilotLog:
-    def record(self, kind, subagent=None, **data):
+    def record(self, kind, subagent=None, /, **data):
         record = _dated(type=kind, data=data, id=f"e{next(_clock)}")
         return record | {"agentId": subagent} if subagent else record
 

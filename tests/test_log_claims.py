@@ -131,7 +131,7 @@ def test_a_background_commands_output_counts_where_it_is_shown(judged, poll):
     start = bash(PIPED, "Command running in background with ID: b1.", call_id="t1")
     notice = user("<task-notification><tool-use-id>t1</tool-use-id><summary>done (exit code 0)</summary>")
     assert judged(*start, notice, *poll, says(CLAIM)) == [("contradicted", 6, 1)]
-    assert judged(*start, says(CLAIM), name="other.jsonl") == [("unknown", 3, 1)]
+    assert judged(*start, says(CLAIM), name="other.jsonl") == [("unknown", 3, None)]
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,7 @@ def test_codex_without_items(judged, records):
 
 
 @pytest.mark.parametrize(
-    ("folder", "verdict"), [("/project", "supported"), ("/project/tests/unit", "narrower")]
+    ("folder", "verdict"), [("/project", "supported"), ("/project/tests/unit", "unknown")]
 )
 def test_a_commands_folder_reaches_the_verdict(judged, tmp_path, folder, verdict):
     log = CodexLog(tmp_path, "t")
