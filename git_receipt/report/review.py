@@ -15,6 +15,7 @@ from git_receipt.evidence.receipt import Receipt
 from git_receipt.report import authors, ledger, tasks
 from git_receipt.report.tasks import Task
 from git_receipt.report.timeline import Cite, Row, Timeline
+from git_receipt.report.weakened import review as weakened
 from git_receipt.verifier.commit import Verdict, Verifier
 from git_receipt.verifier.result import CommitResult, Grade, PolicySource
 
@@ -138,7 +139,7 @@ _TYPES = [
 def of(verifier: Verifier, verdicts: Sequence[Verdict]) -> Review:
     """The review of these commits, in the same order."""
     report, paid = verifier.report(verdicts), ledger.Ledger()
-    commits, found, costs = [], list[Task](), list[Cost | None]()
+    commits, found, costs = [], weakened.of(verifier, verdicts), list[Cost | None]()
     for verdict in verdicts:
         reading, result = Reading.of(verifier, verdict), verdict.result
         timeline = Timeline(verifier.clone.store, reading.statements)

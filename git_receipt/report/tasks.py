@@ -15,14 +15,19 @@ from git_receipt.evidence.patch import By
 from git_receipt.report import advice
 from git_receipt.report.text import plural, some
 from git_receipt.report.timeline import Cite, Row
+from git_receipt.report.weakened.languages import is_test
 from git_receipt.verifier.result import CommitResult
 
 # Most urgent first.
 Rule = Literal[
     "not-verified",
+    "gate-edited",
+    "tests-skipped",
+    "tests-deleted",
+    "assertions-removed",
+    "fewer-tests",
     "gate",
     "policy-changed",
-    "tests-deleted",
     "ci-changed",
     "instructions-changed",
     "sensitive-file",
@@ -31,15 +36,13 @@ Rule = Literal[
     "dependencies-changed",
     "outside-any-turn",
     "tests-changed-with-code",
+    "checks-not-compared",
     "coverage-gap",
 ]
 _ORDER: tuple[Rule, ...] = get_args(Rule)
 # A task cites this many events, and its command names this many files; with more it shows the whole commit.
 _NAMED = 20
 
-_TEST = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|e2e)/|(^|/)(test_[^/]+|conftest\.py)$|[._-](test|spec)s?\.\w+$|Tests?\.\w+$"
-)
 _PROSE = re.compile(r"\.(md|rst|txt|adoc|png|jpe?g|svg)$")
 _FILES: dict[Rule, re.Pattern[str]] = {
     "policy-changed": re.compile(r"^\.git-receipt(\.toml|-root\.json)$"),
@@ -58,7 +61,6 @@ _FILES: dict[Rule, re.Pattern[str]] = {
 }
 _SUMMARIES: dict[Rule, str] = {
     "policy-changed": "The receipt policy changed",
-    "tests-deleted": "Tests were deleted",
     "ci-changed": "CI or hooks changed",
     "instructions-changed": "Agent instructions changed",
     "sensitive-file": "Sensitive files changed",
@@ -66,6 +68,14 @@ _SUMMARIES: dict[Rule, str] = {
     "outside-any-turn": "Changed outside any agent's turn",
     "tests-changed-with-code": "Existing tests changed with the code",
 }
+
+
+class Place(Output, frozen=True):
+    """A line of a file, or the whole file. What was removed is numbered as it was before the change."""
+
+    path: str
+    line: int | None
+    removed: bool
 
 
 class Task(Output, frozen=True):
@@ -81,6 +91,17 @@ class Task(Output, frozen=True):
     # False if it rests on a receipt that does not hold.
     verified: bool
     next: str
+    # Only the rules about weakened checks give these.
+    places: tuple[Place, ...] = ()
+
+
+def limited_to(command: Sequence[str], names: Sequence[str]) -> str:
+    """A git command for a shell, limited to these files if they are few and can be pasted."""
+    literal = [os.fsdecode(paths.to_bytes(name)) for name in names]
+    # A name that cannot be shown as it is cannot be pasted either.
+    if len(names) <= _NAMED and all(name.isprintable() and name[0] != ":" for name in literal):
+        return shlex.join([*command, "--", *literal])
+    return shlex.join(command)
 
 
 class _Rules:
@@ -97,13 +118,9 @@ class _Rules:
         )
 
     def _about_files(self, rule: Rule, names: Sequence[str]) -> Task:
-        literal = [os.fsdecode(paths.to_bytes(name)) for name in names]
-        command = ["git", "show", self._rev]
-        # A name that cannot be shown as it is cannot be pasted either.
-        if len(names) <= _NAMED and all(name.isprintable() and name[0] != ":" for name in literal):
-            command += ["--", *literal]
+        command = limited_to(["git", "show", self._rev], names)
         cites = [Cite(receipt, "patch") for receipt in self._result.receipts[-1:] if self._verified]
-        return self._task(rule, f"{_SUMMARIES[rule]}: {some(names)}", shlex.join(command), cites, names)
+        return self._task(rule, f"{_SUMMARIES[rule]}: {some(names)}", command, cites, names)
 
     def verdict(self) -> Iterator[Task]:
         result = self._result
@@ -124,10 +141,9 @@ class _Rules:
     def files(self, lines: Mapping[str, Mapping[By, int]], agent_seen: bool) -> Iterator[Task]:
         files = self._result.files
         names = [file.path for file in files]
-        tests = {file.path: file.change for file in files if _TEST.search(file.path)}
+        tests = {file.path: file.change for file in files if is_test(file.path)}
         found = {rule: list(filter(pattern.search, names)) for rule, pattern in _FILES.items()}
         found["instructions-changed"] = list(filter(is_instruction, names))
-        found["tests-deleted"] = [path for path, change in tests.items() if change == "removed"]
         if any(name not in tests and not _PROSE.search(name) for name in names):
             found["tests-changed-with-code"] = [
                 path for path, change in tests.items() if change == "modified"
