@@ -65,7 +65,7 @@ def test_look_here_first(story):
     review = visitor.json("show")
     assert [(task["rank"], task["rule"]) for task in review["tasks"]] == list(
         enumerate(
-            "policy-changed tests-deleted ci-changed instructions-changed sensitive-file risky-command denied "
+            "tests-deleted policy-changed ci-changed instructions-changed sensitive-file risky-command denied "
             "dependencies-changed outside-any-turn tests-changed-with-code".split(),
             1,
         )

@@ -16,10 +16,11 @@ _TEST_RUNNERS = {
     "mocha": ".mocharc* package.json#mocha",
     "playwright": "playwright.config.*",
     "rspec": ".rspec spec_helper.rb",
-    "cargo": "nextest.toml",
+    "nextest": "nextest.toml",
+    "phpunit": "phpunit.xml phpunit.xml.dist",
     "maven": "pom.xml maven.config",
     "gradle": "build.gradle build.gradle.kts",
-    "dotnet": "*.runsettings xunit.runner.json",
+    "dotnet test": "*.runsettings xunit.runner.json",
 }
 _OTHERS = {
     "coverage": ".coveragerc pyproject.toml#tool.coverage",
@@ -67,11 +68,6 @@ def _entries(path: str, runner: str) -> list[tuple[str, str]]:
 def runners_of(path: str) -> list[str]:
     """The runners that a file of this name may configure."""
     return [runner for runner in _FILES if _entries(path, runner)]
-
-
-def is_known(word: str) -> bool:
-    """Whether a runner of this name has configuration files."""
-    return word in _FILES
 
 
 def runs_tests(runner: str) -> bool:

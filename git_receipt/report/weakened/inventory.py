@@ -8,6 +8,8 @@ from git_receipt.report.weakened import languages
 
 # A statement is known by its start, so that a minified line costs no more than another.
 _CHARACTERS = 200
+# After this many functions within a test, the last is taken to hold what follows.
+_NESTED = 10
 _CONDITIONAL_WORD = re.compile(r"(?i)if|unless|importorskip|assume|abledOn|abledFor|When")
 _CONDITION = re.compile(r"\b(if|unless|else|elif|except|catch|rescue|case|default|cfg_attr)\b")
 # What a formatter may change in a statement.
@@ -58,7 +60,19 @@ class _Source:
         return self.names[index] if 0 <= index < len(self.names) else ""
 
     def _around(self, match: re.Match[str]) -> str:
-        return self._name(bisect_right(self._starts, match.start()) - 1)
+        """The nearest definition above that the match is inside, going by indentation."""
+        nearest, depth = bisect_right(self._starts, match.start()) - 1, self._indent(match)
+        for index in range(nearest, max(-1, nearest - _NESTED), -1):
+            definition = self._definitions[index]
+            if self._indent(definition) < depth or self._line(definition) == self._line(match):
+                return self.names[index]
+        return self._name(nearest)
+
+    def _indent(self, match: re.Match[str]) -> int:
+        breaks = bisect_left(self._breaks, match.start())
+        start = self._breaks[breaks - 1] + 1 if breaks else 0
+        line = self.code[start : start + _CHARACTERS]
+        return len(line) - len(line.lstrip(" \t"))
 
     def tests(self, pattern: str) -> list[Item]:
         """Each test once, however many annotations it has."""

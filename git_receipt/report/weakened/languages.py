@@ -50,6 +50,8 @@ _METHOD = r"\b(?:class|void|Task|fun)[ ]++(\w++|`[^`\n]{1,200}`)"
 _JS_CALL = (
     r"(?:\.(?:only|skip|todo|concurrent|serial|sequential|failing|fails|fixme|each|for|skipIf|runIf)){0,3}"
 )
+# The first of two calls, as in `it.each(cases)(title)`.
+_JS_TABLE = r"(?:`[^`]*+`|\((?:[^()]{1,500}+|\([^()]{0,500}+\)){0,30}+\)(?=\())?"
 
 _PYTHON = Language(
     comment=r"#.*+",
@@ -67,9 +69,9 @@ _PYTHON = Language(
 _JAVASCRIPT = Language(
     comment=_SLASHES,
     string=rf"{_DOUBLE}|{_SINGLE}|`(?:[^`\\]|\\[\s\S])*+`?|(?<=[(,=:] |.[(,=:])/(?:[^/\\\n]|\\.){{1,200}}+/",
-    definition=rf"(?:{_BARE}[xf]?(?:it|test|describe|suite|context)|\bt\.test){_JS_CALL}\(\s*+{_TITLE}"
+    definition=rf"(?:{_BARE}[xf]?(?:it|test|describe|suite|context)|\bt\.test){_JS_CALL}{_JS_TABLE}\(\s*+{_TITLE}?"
     r"|\bfunction ++(\w++)",
-    test=rf"(?:{_BARE}[xf]?(?:it|test)|\bt\.test){_JS_CALL}[(`]",
+    test=rf"(?:{_BARE}[xf]?(?:it|test)|\bt\.test){_JS_CALL}{_JS_TABLE}\(",
     assertion=rf"{_BARE}(?:expect\w*+(?:\.soft)?|assert\w*+(?:\.\w++){{0,2}})[(<](?!true\))|\.should\b"
     r"|\bt\.(?:assert\.\w++|is|ok|equal|deepEqual|throws)\(",
     marker_before=rf"{_BARE}(?:it|test|describe|suite|context)(?:\.(?:concurrent|serial|describe))?"

@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 from itertools import pairwise
 from typing import NamedTuple
 
-from git_receipt.checks import launchers, runners, shell
+from git_receipt.checks import launchers, runner_table, runners, shell
 from git_receipt.checks.launchers import Words
-from git_receipt.report.weakened import configs, inventory, languages, settings
+from git_receipt.report.weakened import inventory, languages, settings
 from git_receipt.report.weakened.change import Change
 from git_receipt.report.weakened.recipes import Recipes
 from git_receipt.report.weakened.settings import Setting
@@ -19,23 +19,12 @@ _STEPS = 500
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "source", "."}
 _INTERPRETERS = {"python", "node", "tsx", "ts-node", "ruby", "perl", "php", "pwsh", "deno", "awk"}
 _PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
+_SCRIPT_RUNNERS = {"npm-run-all", "run-s", "run-p", "turbo"}
 # These start a command that comes later among their words.
-_STARTERS = set(
-    "uv uvx poetry pdm pipenv hatch pipx npx bunx bundle cross-env dotenv coverage c8 nyc docker".split()
-)
-_TASK_RUNNERS = {
-    "make",
-    "gmake",
-    "just",
-    "mise",
-    "tox",
-    "nox",
-    "rake",
-    "task",
-    "npm-run-all",
-    "run-s",
-    "run-p",
+_STARTERS = {
+    tuple(command.split()) for entry in runner_table.LAUNCHERS for command in entry.commands.split(",")
 }
+_STARTERS |= {("pnpm", "exec"), ("yarn", "exec"), ("pdm", "run"), ("hatch", "run"), ("docker", "run")}
 _WHOLE_FILES = {"nox": ("noxfile.py",), "rake": ("Rakefile",), "task": ("Taskfile.yml", "Taskfile.yaml")}
 _CONFIG_OPTIONS = {"-c", "-f", "--config", "--config-file", "--rcfile", "--project", "--settings"}
 _MISE_FILES = ("mise.toml", ".mise.toml", "mise/config.toml", ".mise/config.toml", ".config/mise.toml")
@@ -118,17 +107,18 @@ class _Walk:
 
     def _command(self, words: Words, folder: str) -> None:
         self.runners.update(found.runner for found in runners.recognise(words, {}, in_subfolder=False))
-        if _program(words) in _STARTERS or words[1:2] in (("exec",), ("dlx",)):
+        starts = {(_program(words), *words[1:length]) for length in (1, 2, 3)}
+        if starts & _STARTERS and _program(words) not in _INTERPRETERS:
             self.runners.add(_program(words))
             words = self._started(words, folder)
         if not words:
             return
         program = _program(words)
-        if "/" in words[0] and program not in ("gradlew", "mvnw"):
+        if "/" in words[0]:
             self._script(words[0], folder)
         if program in ("make", "gmake", "just"):
             self._recipes(words, folder)
-        elif program in _PACKAGE_MANAGERS or program in ("npm-run-all", "run-s", "run-p"):
+        elif program in _PACKAGE_MANAGERS or program in _SCRIPT_RUNNERS:
             self._package_scripts(words, folder)
         elif program == "mise":
             self._mise(words, folder)
@@ -143,20 +133,19 @@ class _Walk:
             self._whole(self._find(folder, _option(words, *_CONFIG_OPTIONS) or ""))
 
     def _started(self, words: Words, folder: str) -> Words:
-        known = _SHELLS | _INTERPRETERS | _PACKAGE_MANAGERS | _TASK_RUNNERS
+        known = _SHELLS | _INTERPRETERS | _SCRIPT_RUNNERS
         for at in range(1, len(words)):
             program = _program(words[at:][:1])
             if words[at - 1] in ("--with", "--python", "--group", "--extra") or program == ".":
                 continue
-            if program in known or configs.is_known(program) or self._find(folder, words[at]):
+            if program in known or runners.runner_names(program) or self._find(folder, words[at]):
                 is_file = "/" not in words[at] and self._find(folder, words[at])
                 return (f"./{words[at]}", *words[at + 1 :]) if is_file else words[at:]
         return ()
 
     def _interpreter(self, words: Words, folder: str) -> None:
         if _program(words) == "python" and (module := _option(words, "-m")):
-            path = module.replace(".", "/")
-            self._whole(self._find(folder, f"{path}.py"))
+            self._whole(self._find(folder, module.replace(".", "/") + ".py"))
             self.queue(" ".join(words[words.index("-m") + 1 :]), folder)
         elif "--test" not in words and words[1:2] != ("test",):
             operands = _operands(words, "-o", "-euo", "-eo", "-W", "-X", "-r", "--require", "--import")
@@ -217,7 +206,15 @@ class _Walk:
             operands = ["test" if word == "t" else word for word in operands[:1]]
         path = self._find(folder, f"{_option(words, *options) or '.'}/package.json")
         paths = [path] if path else []
-        if {"-r", "--recursive", "--workspaces", "-ws", "workspaces", "--filter", "-w"}.intersection(words):
+        if _program(words) == "turbo" or {
+            "-r",
+            "--recursive",
+            "--workspaces",
+            "-ws",
+            "workspaces",
+            "--filter",
+            "-w",
+        }.intersection(words):
             paths += [name for name in self._change.diff if name.endswith("/package.json")]
         for path in paths:
             scripts = settings.under(settings.document(path, self._text(path)), "scripts")
