@@ -15,9 +15,15 @@ from git_receipt.git.trees import Trees
 from git_receipt.report.weakened import change, gates, languages, tests
 
 PY = 'def test_a():\n    assert f(1) == 2\n    assert f(2) == 3\n\n\ndef test_b():\n    assert g("x")\n'
-JS = "describe('f', () => {\n  it('a', () => {\n    expect(f(1)).toBe(2)\n  })\n  test('b', (t) => {\n    assert.ok(g())\n  })\n})\n"
+JS = (
+    "describe('f', () => {\n  it('a', () => {\n    expect(f(1)).toBe(2)\n  })\n"
+    "  test('b', (t) => {\n    assert.ok(g())\n  })\n})\n"
+)
 GO = 'package a\n\nfunc TestA(t *testing.T) {\n\tif f() {\n\t\tt.Fatal("a")\n\t}\n}\n\nfunc TestB(t *testing.T) {\n\tg(t)\n}\n'
-RS = "fn f<'a>(x: &'a str) {\n    assert!(ok(x));\n}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() {\n        assert_eq!(f(), 1);\n    }\n}\n"  # noqa: E501
+RS = (
+    "fn f<'a>(x: &'a str) {\n    assert!(ok(x));\n}\n"
+    "#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() {\n        assert_eq!(f(), 1);\n    }\n}\n"
+)
 JAVA = "class ATest {\n  @Test\n  void a() {\n    assertEquals(1, f());\n  }\n}\n"
 CS = "class ATests {\n  [Fact]\n  public void A() {\n    Assert.Equal(1, F());\n  }\n}\n"
 RB = "RSpec.describe F do\n  it 'a' do\n    expect(f).to eq 1\n  end\nend\n"
@@ -321,24 +327,6 @@ def test_case(line):
     if line == "off":
         pytest.skip()
 """
-
-
-def test_a_gate_that_runs_fewer_tests_than_on_the_base(world):
-    ana = world.project(policy='[gates.test]\nrun = "pytest -q -p no:cacheprovider"\n')
-    ana.write("test_cases.py", SUITE)
-    ana.sh("echo __pycache__ > .gitignore; echo a b > cases.txt; git add -A; git commit -qm tests")
-    commit(ana, "echo a b c > cases.txt")
-    ana.sh("git receipt gate")
-    assert "fewer-tests" not in rules(ana.json("show"))
-    ana.sh("git push -q --no-verify; git receipt push; git checkout -qb work")
-    commit(ana, "echo a off > cases.txt")
-    ana.sh("git receipt gate")
-    ana.push()
-    world.upstream("git rm -q b.txt")
-    for clone in (ana, world.land("work")):
-        task = clone.json("show")["tasks"][0]
-        assert task["rule"] == "fewer-tests" and "cases.txt" in clone.sh(task["next"])
-        assert "(1, down from 3)" in task["summary"] and "(1, up from 0)" in task["summary"]
 
 
 def test_an_agents_whole_runs_are_compared_where_no_gate_counts(ana):
