@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
+from functools import cache
 
 from git_receipt.report.weakened import settings
 from git_receipt.report.weakened.settings import Setting
@@ -67,7 +68,17 @@ def _entries(path: str, runner: str) -> list[tuple[str, str]]:
 
 def runners_of(path: str) -> list[str]:
     """The runners that a file of this name may configure."""
+    if not _any_name().match(posixpath.basename(path)):
+        return []
     return [runner for runner in _FILES if _entries(path, runner)]
+
+
+@cache
+def _any_name() -> re.Pattern[str]:
+    """One pattern for them all, since most changed files configure nothing."""
+    return re.compile(
+        "|".join(translate(entry.partition("#")[0]) for files in _FILES.values() for entry in files)
+    )
 
 
 def runs_tests(runner: str) -> bool:

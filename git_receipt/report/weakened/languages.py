@@ -8,7 +8,9 @@ import posixpath
 import re
 from typing import NamedTuple
 
-_TEST_PATH = re.compile(r"(?i)(^|/)(tests?|specs?|__tests__|e2e|[\w.-]{1,60}[._](unit)?tests?)/|(^|/)conftest\.py$")
+_TEST_PATH = re.compile(
+    r"(?i)(^|/)(tests?|specs?|__tests__|e2e|[\w.-]{1,60}[._](unit)?tests?)/|(^|/)conftest\.py$"
+)
 _TEST_NAME = re.compile(
     r"(^|/)(test[_-][^/]+|tests?\.\w+)$|[._-](test|spec)s?\.\w+$|(Tests?|Spec|[a-z]IT)\.\w+$|(^|/)Test[A-Z]\w*\.\w+$"
 )

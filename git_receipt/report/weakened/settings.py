@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from git_receipt.report.weakened import languages
 
+# configparser takes quadratic time over lines that are not valid, so only this many are read.
+_INI_LINES = 10_000
 _CONFTEST_HOOK = re.compile(r"pytest_(?!addoption|report_header|terminal_summary)|collect_ignore")
 
 
@@ -32,7 +34,7 @@ def document(path: str, text: str) -> dict[str, Any] | None:
             content = json.loads(text or "{}")
         elif path.endswith((".ini", ".cfg", ".flake8", ".coveragerc")):
             parser = configparser.ConfigParser(interpolation=None, strict=False)
-            parser.read_string(text)
+            parser.read_file(text.split("\n")[:_INI_LINES])
             content = {name: {k: v.strip().split("\n") for k, v in parser[name].items()} for name in parser}
     except (ValueError, RecursionError, configparser.Error):
         return None
