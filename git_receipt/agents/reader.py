@@ -104,7 +104,8 @@ class Reader:
         """Queues the events that one fact of a hook's gives."""
         _check(fact)
         # A client that runs two sets of hooks gives its answer twice.
-        if not isinstance(fact, facts.TurnEnd) or self.first_sight(self._turn_key(fact)):
+        is_new = not isinstance(fact, facts.TurnEnd) or self.first_sight(self._turn_key(fact))
+        if is_new and channel != "log":
             claiming.from_hook(self.state, self._witness, fact, at)
         if isinstance(fact, facts.Totals) and Itinerary(self.name, self.session.repo.worktree).has_left:
             # A hook's requests were shared out among worktrees, so this one cannot tell what the total adds.
