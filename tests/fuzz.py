@@ -14,10 +14,12 @@ from contextlib import suppress
 from pathlib import Path
 from types import FunctionType
 
+import msgspec
 from world import World
 
-from git_receipt.agents import known, logs
+from git_receipt.agents import commands, known, logs
 from git_receipt.agents.reader import Reader
+from git_receipt.checks import language, plan, summaries
 from git_receipt.errors import ReceiptError
 from git_receipt.evidence import chain
 from git_receipt.evidence.receipt import Receipt
@@ -69,6 +71,26 @@ def bent(document, data):
                     else data[6:].decode(errors="replace")
                 )
     return document
+
+
+def spelled(data, pieces):
+    """Text in which each byte past ASCII stands for a piece of the language, which a fuzzer would seldom find."""
+    return "".join(chr(byte) if byte < 128 else pieces[byte % len(pieces)] for byte in data)
+
+
+SHELL = (
+    "pytest ,go test ,make ,npm run ,test ,cargo ,mvn ,ruff ,./ci.sh ,git ,commit ,stash ,pop ,checkout ,-m ,-F ,- ,-- ,-C ,"
+    "cd ,sed -i ,cp ,rm ,cat ,tee ,head ,grep ,echo ,a.py ,test.log ,bash -c ,env ,xargs ,time ,set -e;,exit ,export ,A=,$A,"
+    " && , || , | ,; , > , 2>&1 ,<<E\n,\nE\n,<<<,$(,(,),{ ,; },if ,; then ,; fi,for a in ,; do ,; done,\",',\ud800,\ue001"
+).split(",")
+OUTPUT = (
+    "\n|5 |99999999999 |passed|failed|skipped|, | in 0.1s|=== |Tests: |total|ok  \t|FAIL|--- PASS: |a\t0.1s|test result: |ok. |"
+    "; |Ran 5 tests|OK|Tests run: 5|Failures: 1|BUILD SUCCESS|examples|# pass |Found |errors|make: *** |not found|\x1b[0m"
+).split("|")
+ENGLISH = (
+    "all |All |tests |test |pass|passed |passing|fail|lint |build |types |clean|green|not |should |are |and |the |5 |5/5 |"
+    "99999999999999999999 |. |, |: |\n|- [x] |- [ ] |```|`|**|\u2705|(|)|\ud800"
+).split("|")
 
 
 class Targets:
@@ -143,6 +165,27 @@ class Targets:
         ):
             path.unlink(missing_ok=True)
 
+    def shell(self, data):
+
+        command, _, output = spelled(data, SHELL).partition("\0")
+        commands.summarise(command)
+        made = plan.with_output(plan.of(command, "/app/src", "/app"), output + spelled(data, OUTPUT), False)
+        assert msgspec.json.decode(msgspec.json.encode(made), type=plan.Plan) == made
+        for exit_code in (0, 1, None):
+            plan.steps(made, exit_code, has_ended=True)
+
+    def summaries(self, data):
+
+        for summary in summaries.read(spelled(data, OUTPUT)):
+            assert all(
+                count is None or count >= 0 for count in (summary.passed, summary.failed, summary.skipped)
+            )
+
+    def statements(self, data):
+
+        kinds = [said.kind for said in language.statements(spelled(data, ENGLISH))]
+        assert len(kinds) == len(set(kinds))
+
     def run(self, target, data):
 
         # No log may stop a receipt, even with a clear error.
@@ -150,7 +193,7 @@ class Targets:
             getattr(self, target)(data)
 
 
-NAMES = ("notes", "block", "export", "settings", "logs")
+NAMES = ("notes", "block", "export", "settings", "logs", "shell", "summaries", "statements")
 AT = {"timestamp": "2027-01-01T00:00:00Z"}
 RECORDS = {
     "claude": [

@@ -23,6 +23,7 @@ def deciding(text):
         ("set -o pipefail; a | b", "a b"),
         ("(set -o pipefail); a | b", "b"),
         ("set -euo pipefail\na\nb | c\nd && e\nf", "set a b c f"),
+        ("set -e; { a; b; } && c", "set b c"),
         ("a || true", ""),
         ("a || b && c", "c"),
         ("a &", ""),
@@ -80,6 +81,16 @@ def test_a_long_here_document_hides_nothing_after_it():
 def test_a_script_past_the_limits_is_not_whole(piece):
     text = piece * 11_000
     assert not shell.parse(text).is_whole and not commands.only_reads(text)
+
+
+def test_variables_and_inner_scripts_cannot_multiply_the_work():
+    assert len(shell.parse("a=xx;" + "a=$a$a;" * 60 + "b $a").commands[-1].words[1]) < 30_000
+    assert len(shell.parse("a='eval $a;eval $a;eval $a';eval $a").commands) < 1_000
+    assert len(shell.parse(("bash <<E\n" + "a;" * 5_000 + "\nE\n") * 40).commands) <= 15_000
+
+
+def test_a_broken_pipeline_is_parsed_only_as_far_as_memory_allows():
+    assert len(shell.parse("a|" * 5_000).commands) <= 1_000
 
 
 @pytest.mark.parametrize(

@@ -35,4 +35,6 @@ def printed(command: Command) -> str:
     """The text that a command prints from its own words or its here-document."""
     if command.program in ("echo", "printf"):
         return " ".join(operands(command.words[1:])).replace("\\n", "\n")
-    return command.stdin or "" if command.program in ("cat", "tee") else ""
+    if command.program in ("cat", "tee") and command.stdin:
+        return command.stdin
+    return ""

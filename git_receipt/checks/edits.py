@@ -121,6 +121,8 @@ def _of_program(command: Command, project: Project) -> Effect:
         return _at_most_maybe(project.change(folder, operands(rest, ("-s", "-t", "-d"))))
     if program == "find" and not {"-delete", "-exec", "-execdir"}.isdisjoint(rest):
         return "maybe" if {"-i", "-pi", "-w"} & set(rest) else "program"
+    if program in ("gh", "glab") and {"checkout", "clone", "download", "merge", "sync"}.isdisjoint(rest[:2]):
+        return "none"
     if program in _HARMLESS:
         return "maybe" if program == "awk" and "inplace" in rest else "none"
     if sources.in_project(project.path(folder), project.root) is not None and _may_rewrite(command):
@@ -213,9 +215,3 @@ def puts_back(command: Command) -> bool:
     if command.program in ("cp", "mv"):
         return any(word.endswith(_BACKUPS) or word.startswith("/tmp/") for word in command.words[1:-1])
     return name in ("checkout", "switch", "restore") and _moves_files(name, rest)
-
-
-def stashes(command: Command) -> bool:
-    """Whether it sets the work in progress aside."""
-    name, rest, _ = git_call(command)
-    return name == "stash" and _moves_files(name, rest) and not puts_back(command)

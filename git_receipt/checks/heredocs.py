@@ -12,6 +12,11 @@ _START = re.compile(r"""(?<!<)<<-?[ \t]*\\?(['"]?)([A-Za-z_][\w.-]{0,63})\1""")
 _MOST = 200
 
 
+def without_marks(script: str) -> str:
+    """The script with nothing that could be taken for a made-up file."""
+    return script.replace(_BODY, "?")
+
+
 def take_out(script: str, bodies: dict[str, str]) -> str:
     """The script with each here-document as input from a made-up file, whose name and text are put in `bodies`."""
     for _ in range(_MOST):

@@ -20,11 +20,15 @@ class Sight(msgspec.Struct, frozen=True, omit_defaults=True):
 
     shows: Literal["end", "part", "nothing"] = "end"
     lines: int | None = None
+    # Nothing was filtered out, and no `timeout` can have ended it, so no output means that it had nothing to say.
+    shows_silence: bool = False
 
 
 def sight(script: Script, index: int) -> Sight:
     """What is seen of this command's output, through its pipes and through a file that the script reads back."""
-    command, found = script.commands[index], Sight()
+    command, found = script.commands[index], Sight(shows_silence=True)
+    if any("timeout" in launcher[0] for launcher in command.launchers):
+        found = Sight()
     if command.is_captured or _destinations(command)[1] not in (None, _destinations(command)[0]):
         found = Sight("part")
     while True:
@@ -60,11 +64,13 @@ def _reader(script: Script, index: int, name: str) -> int | None:
 
 def _through(command: Command, found: Sight) -> Sight:
     rest = command.words[1:]
-    if found == Sight():
-        if command.program in _KEEP_THE_END or (command.program in _GREPS and _keeps_failures(command)):
+    if found.shows == "end" and found.lines is None:
+        if command.program in _KEEP_THE_END:
             return found
+        if command.program in _GREPS and _keeps_failures(command):
+            return Sight()
         if command.program == "head" and (lines := _LINES.match(" ".join(rest) if rest else "-10")):
-            return Sight(lines=int(lines[1]))
+            return Sight(lines=int(lines[1]), shows_silence=found.shows_silence)
     return Sight("part")
 
 

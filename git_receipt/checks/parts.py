@@ -26,7 +26,9 @@ _CHECK_WORD = re.compile(
     r"(?:^|[/_.:-])(?:tests?|specs?|lint|checks?|ci|verify|validate|e2e|build)(?:$|[_.:-])"
 )
 _INTERPRETER = re.compile(r"(?:python|node|ruby|php|bash|sh|zsh)[\d.]*")
-_SAVED_LOG = re.compile(r"(?:test|spec|lint|build|check|\bci\b|result)[^/]{0,40}\.(?:log|out|txt)$|\.output$")
+_SAVED_LOG = re.compile(
+    r"(?:test|spec|lint|build|check|\bci\b|result)[^/]{0,40}(?:\.log|\.out|(?:out|output|log|results?)\.txt)$|\.output$"
+)
 _NO_CHECKS = frozenset("git gh rm cp mv ln touch tee curl wget open code which pip brew apt apt-get".split())
 _TOP = re.compile(r"\$[({`]?(?:git rev-parse --show-toplevel|\w{0,20}(?:ROOT|PROJECT_DIR|WORKSPACE))[)}`]?")
 
@@ -124,23 +126,29 @@ def _scratch(script: Script, project: Project) -> set[str]:
     scratch: set[str] = set()
     for command in script.commands:
         scratch |= created.intersection(project.path(command.folder, name) for name in edits.removed(command))
-        created.update(project.path(command.folder, name) for name in edits.written(command))
+        if all(operator != ">>" for operator, _ in command.redirects):
+            created.update(project.path(command.folder, name) for name in edits.written(command))
     return scratch
 
 
 def _set_aside(script: Script, found: list[Part]) -> Iterator[int]:
-    """The commands that run after a stash, or between a change and what may undo it."""
-    is_stashed, since_change = False, None
-    for index, command in enumerate(script.commands):
+    """The commands that run after a stash, or between an edit or a checkout and what may undo it."""
+    is_stashed, changed_at = False, None
+    for index, (command, part) in enumerate(zip(script.commands, found, strict=True)):
+        subcommand, _, _ = git_call(command)
         if is_stashed:
             yield index
-        if edits.puts_back(command) and (is_stashed or since_change is not None):
-            yield from range(index if since_change is None else since_change, index)
-            is_stashed, since_change = False, None
-        elif edits.stashes(command):
-            is_stashed = True
-        elif since_change is None and found[index].effect in ("maybe", "certain") and not found[index].runs:
-            since_change = index
+        if part.said is not None:
+            changed_at = None
+        elif part.effect == "none":
+            continue
+        elif subcommand == "stash":
+            is_stashed = not edits.puts_back(command)
+        elif edits.puts_back(command):
+            yield from range(index if changed_at is None else changed_at, index)
+            changed_at = index
+        elif changed_at is None and (part.effect == "certain" or command.program == "mv"):
+            changed_at = index
 
 
 def _runs(command: Command, place: str | None, effect: Effect, saved: set[str]) -> Iterator[Run]:
@@ -156,15 +164,11 @@ def _runs(command: Command, place: str | None, effect: Effect, saved: set[str]) 
     if invocations:
         return
     unknown = Invocation(None, "script", "unknown", is_task=True)
-    logs = [name for name in outputs.files_shown(command) if _is_saved_log(name) and name not in saved]
+    logs = [name for name in outputs.files_shown(command) if _SAVED_LOG.search(name) and name not in saved]
     if logs or _may_be_check(command, effect):
         yield Run(unknown, "hint")
     elif _may_print_summary(command):
         yield Run(unknown, "bystander")
-
-
-def _is_saved_log(name: str) -> bool:
-    return bool(_SAVED_LOG.search(name[-100:])) and "requirements" not in name
 
 
 def _may_be_check(command: Command, effect: Effect) -> bool:
@@ -179,16 +183,13 @@ def _may_be_check(command: Command, effect: Effect) -> bool:
         ("pre-commit", "run"),
     ):
         return True
-    if (
-        effect == "none"
-        or program in _NO_CHECKS
-        or not {"--help", "--version", "-h"}.isdisjoint(command.words)
-    ):
+    if effect != "program" or program in _NO_CHECKS or not {"--help", "--version"}.isdisjoint(command.words):
         return False
-    # A runner that is not in the table, or one whose name is in a variable.
-    is_named = any(
-        _CHECK_WORD.search(os.path.basename(word)) for word in (program, *names[:2]) if " " not in word
-    )
+    # A runner that is not in the table, or one whose name is in a variable. A file is only run by an interpreter.
+    tasks = [
+        name for name in names[:2] if " " not in name and ("." not in name or _INTERPRETER.fullmatch(program))
+    ]
+    is_named = any(_CHECK_WORD.search(os.path.basename(word)) for word in (program, *tasks))
     return program.startswith("$") or (is_named and not runners.runner_names(program))
 
 

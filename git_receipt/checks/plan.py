@@ -24,6 +24,8 @@ _COMMANDS = 200
 # Complaints of the shell and of git are looked for in this much of each end of the output.
 _COMPLAINT_CHARACTERS = 4_000
 _NOT_FOUND = 127
+# These print nothing when they pass, and always something when they fail.
+_QUIET = ("go build", "go vet", "staticcheck", "tsc", "eslint", "flake8", "shellcheck")
 _SHELL_FAILED = re.compile(
     r"(?:\bcd|\bsource|: line \d+|sh: \d+):[^\n]{0,200}(?:[Nn]o such file|can't cd|not found)"
 )
@@ -46,6 +48,7 @@ class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
     shows_other_text: bool = False
     # What its output has shown.
     has_output: bool = False
+    is_silent: bool = False
     shell_failed: bool = False
     has_stray_refusal: bool = False
     commit_made: bool | None = None
@@ -83,6 +86,7 @@ def with_output(plan: Plan, output: str, is_cut: bool) -> Plan:
         plan,
         parts=shared,
         has_output=True,
+        is_silent=not output.strip(),
         shell_failed=bool(_SHELL_FAILED.search(ends)),
         has_stray_refusal=any(one.is_refusal and one not in placed for one in printed),
         commit_made=_commit_made(ends),
@@ -119,8 +123,10 @@ def steps(plan: Plan, exit_code: int | None, has_ended: bool) -> list[Step]:
             and part.said is None
         ):
             found.append(Program())
+        was_silent = exit_code == 0 and plan.is_silent and part.sight.shows_silence
         for run in part.runs:
-            found += _of_run(plan, part, run, course.exit_code(index), is_sure)
+            own_exit_code = 0 if was_silent and run.invocation.runner in _QUIET else course.exit_code(index)
+            found += _of_run(plan, part, run, own_exit_code, is_sure)
         if part.said is not None and has_ended and _is_committed(plan, course, index):
             found.append(Committed(part.said))
     if plan.is_partial:

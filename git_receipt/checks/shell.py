@@ -17,11 +17,13 @@ from git_receipt.checks.launchers import Words
 _BASH = Language(tree_sitter_bash.language())
 # A script is read this far with its here-documents, and this far without them, since the parser's recovery from errors
 # takes quadratic time. Past either limit, or nested deeper than this, it is not `is_whole`.
-_CHARACTERS, _PARSED_CHARACTERS, _DEPTH = 500_000, 20_000, 30
-# A script within a script is parsed again, so it counts as this many levels.
-_SCRIPT_DEPTH = 8
-# A longer value is not filled in for its variable, or `a=$a$a` would double it each time.
-_VALUE_CHARACTERS = 2_000
+_CHARACTERS, _PARSED_CHARACTERS, _DEPTH = 500_000, 12_000, 30
+# That recovery also takes memory by the square of a pipeline's length, so parsing stops at this many `|`.
+_BARS = 1_000
+# A script within a script is parsed again, so it counts as this many levels. All parses together read only this much.
+_SCRIPT_DEPTH, _ALL_PARSED_CHARACTERS = 8, 30_000
+# Past this much in all, variables are left unknown, or `a=$a$a` would double a value each time.
+_EXPANDED_CHARACTERS = 20_000
 
 _CHAINS = ("list", "pipeline", "redirected_statement", "negated_command")
 _SEQUENCES = ("program", "compound_statement", "do_group")
@@ -99,6 +101,8 @@ class _Place(NamedTuple):
     is_conditional: bool = False
     in_background: bool = False
     is_captured: bool = False
+    # Before `&&` or `||`, a shell ignores `set -e`.
+    is_tested: bool = False
 
     def subshell(self) -> "_Place":
         return self._replace(shell=replace(self.shell))
@@ -117,7 +121,7 @@ class _Pipeline:
 def parse(script: str) -> Script:
     """The simple commands of any text, even if it is not valid shell."""
     walk = _Walk()
-    deciding = walk.script(script[:_CHARACTERS], _Place(_Shell()))
+    deciding = walk.script(heredocs.without_marks(script[:_CHARACTERS]), _Place(_Shell()))
     is_whole = walk.is_whole and len(script) <= _CHARACTERS
     return Script(tuple(walk.commands), frozenset(deciding if is_whole else ()), is_whole)
 
@@ -151,12 +155,15 @@ class _Walk:
         self.commands: list[Command] = []
         self.is_whole = True
         self._bodies: dict[str, str] = {}
+        self._left_to_parse, self._left_to_expand = _ALL_PARSED_CHARACTERS, _EXPANDED_CHARACTERS
 
     def script(self, text: str, place: _Place) -> list[int]:
         if "<<" in text:
             text = heredocs.take_out(text, self._bodies)
-        root = Parser(_BASH).parse(text[:_PARSED_CHARACTERS].encode(errors="replace")).root_node
-        if root.has_error or len(text) > _PARSED_CHARACTERS:
+        parsed = "|".join(text[: min(_PARSED_CHARACTERS, self._left_to_parse)].split("|")[:_BARS])
+        self._left_to_parse -= len(parsed)
+        root = Parser(_BASH).parse(parsed.encode(errors="replace")).root_node
+        if root.has_error or len(parsed) < len(text):
             self.is_whole = False
         return self._sequence(root, place)
 
@@ -177,15 +184,16 @@ class _Walk:
                 last = []
             else:
                 last = self._chain(pipelines, place)
-            stops_on_error = place.shell.errexit and len(pipelines) == 1
+            stops_on_error = place.shell.errexit and not place.is_tested and len(pipelines) == 1
         return needed + last
 
     def _chain(self, pipelines: list[_Pipeline], place: _Place) -> list[int]:
         succeeded: list[int] = []
         here = place
         for pipeline in pipelines:
+            here = here._replace(is_tested=place.is_tested or pipeline is not pipelines[-1])
             if pipeline.operator == "||":
-                here = place._replace(is_conditional=True)
+                here = here._replace(needs=place.needs, is_conditional=True)
                 self._pipeline(pipeline, here)
                 succeeded = []
             elif last := self._pipeline(pipeline, here):
@@ -366,7 +374,8 @@ class _Walk:
         parts = [self._text(child, place) for child in node.named_children]
         if kind in ("simple_expansion", "expansion"):
             value = place.shell.variables.get(source.strip("${} "), source)
-            return value if len(value) <= _VALUE_CHARACTERS else source
+            self._left_to_expand -= len(value)
+            return value if self._left_to_expand >= 0 else source
         return "".join(parts) if kind == "concatenation" else source
 
     def _quoted(self, node: Node, place: _Place) -> str:
