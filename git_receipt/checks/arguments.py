@@ -89,11 +89,16 @@ def part(runner: Runner, given: Arguments) -> Part:
     limits = folders(given)
     for name, value in given.named(f"{runner.filters} {runner.filter_flags}"):
         limits.append(Part(_filter_scope(value), (f"{name} {value}",)))
+    limits += [Part("unknown", (name,)) for name, _ in given.named(runner.may_filter)]
     paths = [_argument(runner, word) for word in given.positional]
     paths += [Part("unknown", (word,)) for word in given.doubtful if _argument(runner, word).scope != "whole"]
     # Paths add to each other, so the widest counts.
     if paths:
         widest = min((path.scope for path in paths), key=_WIDEST_FIRST.index)
+        is_several_folders = len(paths) > 1 and not any(map(_SOURCE_FILE.search, given.positional))
+        if widest == "filtered" and runner.arguments == "paths" and is_several_folders:
+            # `tests/unit tests/integration` may be all that there are.
+            widest = "unknown"
         limits.append(Part(widest, narrowest(paths).chosen_by))
     return narrowest(limits)
 
@@ -132,6 +137,9 @@ def _path_scope(runner: Runner, path: str) -> Scope:
     if _SOURCE_FILE.search(path):
         return "filtered"
     if runner.kind != "tests" or path in _SOURCE_FOLDERS or posixpath.basename(path) in _TOP_TEST_FOLDERS:
+        return "unknown"
+    if runner.arguments == "paths" and re.fullmatch(r"(?!test_)[\w-]+", path):
+        # A package may keep all its tests inside it.
         return "unknown"
     # An absolute path may be the project's own.
     return "unknown" if path.startswith(("/", "~", "..")) else "filtered"

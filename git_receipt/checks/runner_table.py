@@ -19,6 +19,8 @@ class Runner(NamedTuple):
     # Options that leave a part out: those that take a value, and those that take none.
     filters: str = ""
     filter_flags: str = ""
+    # Flags that leave a part out in some projects and nothing in others.
+    may_filter: str = ""
     # Other options that take a value. One that is missing here can make the scope unknown.
     valued: str = ""
     # Options and subcommands with which it checks nothing.
@@ -28,10 +30,14 @@ class Runner(NamedTuple):
     # It is a check only with one of these options.
     needs: str = ""
     # What its other arguments are. A "project" may be all that there is.
-    arguments: Literal["paths", "packages", "names", "project"] = "paths"
+    arguments: Literal["paths", "patterns", "packages", "names", "project"] = "paths"
     # What else a pass shows.
     implies: tuple[Kind, ...] = ()
 
+
+# What receipts call a gate's command, and a project's script, when no entry says what they start.
+OTHER_RUNNER = "gate"
+SCRIPT_RUNNER = "script"
 
 _COMPILES: tuple[Kind, ...] = ("build", "types")
 _GO_VALUED = """-C -o -p -tags -count -timeout -parallel -cpu -coverprofile -covermode -coverpkg -ldflags -gcflags -mod
@@ -70,6 +76,7 @@ RUNNERS = (
         filter_flags="-o --onlyChanged -f --onlyFailures --lastCommit --findRelatedTests",
         valued="-c --config -w --maxWorkers --reporters --env --testTimeout --outputFile --coverageReporters",
         idle="--listTests --showConfig --clearCache --init",
+        arguments="patterns",
     ),
     Runner(
         "vitest",
@@ -79,6 +86,7 @@ RUNNERS = (
         filter_flags="--changed",
         valued=f"{_JS_VALUED} --pool --environment --outputFile --mode --maxWorkers --bail --retry",
         idle="list init bench",
+        arguments="patterns",
     ),
     Runner(
         "node",
@@ -107,6 +115,7 @@ RUNNERS = (
         "tests",
         filters="-run -skip",
         valued=_GO_VALUED,
+        may_filter="-short",
         idle="-c -n -list",
         arguments="packages",
         implies=_COMPILES,
@@ -125,6 +134,7 @@ RUNNERS = (
         "cargo test, cargo t",
         filters=f"{_CARGO_FILTERS} --skip",
         filter_flags="--doc --ignored",
+        may_filter="--lib --bins",
         valued=f"{_CARGO_VALUED} --test-threads --format",
         idle="--no-run --list",
         arguments="names",

@@ -30,6 +30,7 @@ _ANY_RUNNER = Runner(
     filter_flags="--lf --last-failed --onlyChanged --changed --only-failures",
     valued="-n -j -c -p -w -count -timeout -tags --reporter --config --maxWorkers --tb --timeout --max-warnings",
     idle="--list --listTests --co --collect-only --no-run",
+    arguments="patterns",
 )
 
 
@@ -178,7 +179,7 @@ def _script(words: Sequence[str], limits: list[Part]) -> tuple[Invocation, ...]:
         return ()
     if len(words) > 1 or not task_names.meaning(name).is_whole:
         limits = [*limits, Part("unknown", tuple(words))]
-    return (_invocation(None, "script", limits, fixes=False, is_task=True),)
+    return (_invocation(None, table.SCRIPT_RUNNER, limits, fixes=False, is_task=True),)
 
 
 def _tasks(

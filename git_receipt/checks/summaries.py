@@ -8,14 +8,14 @@ from functools import cache
 
 import msgspec
 
-from git_receipt.checks.runner_table import RUNNERS, TASK_RUNNERS
+from git_receipt.checks.runner_table import OTHER_RUNNER, RUNNERS, SCRIPT_RUNNER, TASK_RUNNERS
 from git_receipt.checks.runners import Invocation, runner_names
 from git_receipt.checks.summary_table import COUNTED, LINES, MISSING_PROGRAM, Line
 from git_receipt.evidence.checks import KINDS, Check, Kind, Outcome, Scope
 
 # Summaries come last. Of longer output only this many characters at its end are read, and nothing is added up.
 MAX_OUTPUT = 1 << 20
-# No line of a summary is longer, so longer ones are passed over.
+# No line of a summary is longer, so the rest of a line is not read.
 MAX_LINE = 400
 
 # A timeout or a signal ended the run, which says nothing of the code.
@@ -53,6 +53,8 @@ class Summary(msgspec.Struct, frozen=True, omit_defaults=True):
     skipped: int | None = None
     # It says that it left tests out, as pytest does with "deselected".
     is_filtered: bool = False
+    # It left out more than it ran.
+    is_mostly_filtered: bool = False
     # False if it cannot stand for the whole run unless the output's end is there, as with go's line for a package.
     is_final: bool = True
     # False if its counts are sums, of which the start of the output may have held more.
@@ -78,6 +80,7 @@ class _Run:
     def add(self, line: Line, match: re.Match[str]) -> None:
         self.says.add(line.says)
         self.is_final |= line.place in ("last", "trailer")
+        self.has_start |= line.place == "first" or (line.place == "last" and bool(match.groupdict()))
         groups = {name: text for name, text in match.groupdict().items() if text}
         self.has_counts |= bool(groups)
         listed = groups.pop("counts", "").lower()
@@ -95,9 +98,9 @@ class _Run:
         outcome: Outcome = "unknown"
         if failed or "failed" in self.says:
             outcome = "failed"
-        elif passed or "passed" in self.says:
+        elif (passed or "passed" in self.says) and "interrupted" not in self.says:
             outcome = "passed"
-        is_empty = outcome == "unknown" and not skipped and (self.has_counts or "empty" in self.says)
+        is_empty = outcome == "unknown" and not passed + skipped and (self.has_counts or "empty" in self.says)
         # gotestsum counts subtests as tests, which an agent may or may not do.
         gives_counts = self.has_counts and self.runner != "gotestsum"
         return Summary(
@@ -108,8 +111,9 @@ class _Run:
             failed if gives_counts else None,
             skipped if gives_counts else None,
             is_filtered=bool(self.counts["filtered"]),
+            is_mostly_filtered=self.counts["filtered"] > passed + failed,
             is_final=self.is_final,
-            has_start=self.has_start or self.is_final,
+            has_start=self.has_start,
             is_empty=is_empty,
             is_refusal="refused" in self.says,
         )
@@ -124,8 +128,7 @@ def _any_line() -> re.Pattern[str]:
 
 def _lines(output: str) -> Iterator[str]:
     for line in _COLOUR.sub("", output).splitlines():
-        if 0 < len(line) <= MAX_LINE:
-            line = line.strip()
+        if line := line[:MAX_LINE].strip():
             prefix = _PREFIX.match(line)
             yield line[prefix.end() :] if prefix else line
 
@@ -137,23 +140,19 @@ def read(output: str) -> tuple[Summary, ...]:
     go_tests: Counter[str] = Counter()
     has_start = False
     for text in _lines(output[-MAX_OUTPUT:]):
-        has_start |= text.startswith(("Scanning for projects", "Determining projects", "Finished "))
+        has_start |= text.startswith(
+            ("Scanning for projects", "Determining projects", "Finished `", "Finished test [")
+        )
         if go_test := _GO_TEST.match(text):
             go_tests["subtests" if "/" in go_test[2] else go_test[1]] += 1
         if found := _any_line().match(text):
             line = LINES[(found.lastindex or 0) - 1]
             run = latest.get((line.runner, line.kind))
-            if run is None and line.place == "trailer":
+            if run is None and line.place == "trailer" and line.says != "failed":
                 continue
             if run is None or line.place == "first" or (run.is_final and line.place != "trailer"):
                 run = latest[line.runner, line.kind] = _Run(line.runner, line.kind, has_start)
-                run.has_start |= line.runner not in (
-                    "go test",
-                    "cargo test",
-                    "maven",
-                    "dotnet test",
-                    "gradle",
-                )
+                run.has_start |= line.place == "last"
                 runs.append(run)
             run.add(line, re.match(line.pattern, text) or found)
             if line.runner == "cargo build":
@@ -174,6 +173,11 @@ def read(output: str) -> tuple[Summary, ...]:
         for run in runs:
             run.has_counts &= run.is_final
     return tuple(run.summary() for run in runs)
+
+
+def is_known_runner(name: str) -> bool:
+    """Whether a runner's name is one from our tables, and so may be published."""
+    return name in {OTHER_RUNNER, SCRIPT_RUNNER, *(entry.name for entry in RUNNERS + TASK_RUNNERS)}
 
 
 def _family(runner: str) -> Sequence[str]:
@@ -234,6 +238,9 @@ def _named_check(
     """The check that the command is for. None if it ran no test."""
     of_kind = [summary for summary in own if summary.kind == kind]
     others = [summary for summary in own if summary.kind != kind]
+    if exit_code is not None and not invocation.is_task and of_kind and of_kind[-1].is_final:
+        # Any before the last were printed by the tests, which may run a runner themselves.
+        of_kind = of_kind[-1:]
     if of_kind and all(summary.is_empty for summary in of_kind):
         is_complete = exit_code is not None or all(
             one.has_start and (one.is_final or has_end) for one in of_kind
@@ -281,12 +288,14 @@ def _combined(
         "failed" in outcomes and (kind == "tests" or exit_code is None or _is_swallowed(runner, ran))
     ):
         outcome = "failed"
-    elif kind == "tests" and outcomes == {"unknown"}:
+    elif kind == "tests" and outcomes == {"unknown"} and any(summary.skipped for summary in ran):
         # Every test was skipped.
         outcome = "unknown"
     elif exit_code == 0 or ("passed" in outcomes and is_complete):
         outcome = "passed"
-    if scope == "whole" and any(summary.is_filtered for summary in ran):
+    if any(summary.is_mostly_filtered for summary in ran):
+        scope = "filtered"
+    elif scope == "whole" and any(summary.is_filtered for summary in ran):
         # The command names no filter, so this one may be the project's usual setting.
         scope = "unknown"
     names = {summary.runner for summary in ran}

@@ -19,7 +19,7 @@ class Line(NamedTuple):
     kind: Kind | None
     pattern: str
     # What the line shows beyond its counts. "empty" is that no test ran, and "refused" that the run never began.
-    says: Literal["", "passed", "failed", "empty", "refused"] = ""
+    says: Literal["", "passed", "failed", "empty", "refused", "interrupted"] = ""
     # A "last" line ends a run's summary, and a "first" one starts it. The counts of a run's lines are added up.
     # A "trailer" belongs to the summary before it.
     place: Literal["first", "middle", "last", "trailer"] = "last"
@@ -46,11 +46,13 @@ LINES = (
     Line("pytest", "tests", r"FAILED [^\s:]+\.py::", "failed", "middle"),
     Line("pytest", "tests", r"ImportError while loading conftest ", "failed"),
     Line("pytest", None, r"ERROR: (?:usage: |file or directory not found|not found: )", "refused"),
-    Line("bun", "tests", r"(?P<counts>\d+ (?:pass|fail|skip|todo|errors?|filtered out))$", place="middle"),
+    Line("pytest", "tests", r"!+ (?:KeyboardInterrupt|_pytest.outcomes.Exit)", "interrupted", "middle"),
+    Line("bun", "tests", r"(?P<counts>\d+ pass)$", place="first"),
+    Line("bun", "tests", r"(?P<counts>\d+ (?:fail|skip|todo|errors?|filtered out))$", place="middle"),
     Line("bun", "tests", r"Ran \d+ tests? across \d+ file"),
     Line("unittest", "tests", r"Ran (?P<total>\d+) tests? in \d[\d.]*s$", place="first"),
     Line("unittest", "tests", r"(?:OK|NO TESTS RAN)(?: \((?P<counts>[a-z ]+=\d[^)]*)\))?$", place="trailer"),
-    Line("unittest", "tests", r"FAILED \((?P<counts>[a-z ]+=\d[^)]*)\)$", "failed"),
+    Line("unittest", "tests", r"FAILED \((?P<counts>[a-z ]+=\d[^)]*)\)$", "failed", "trailer"),
     Line("jest", "tests", r"Test Suites: +\d+ failed", "failed", "first"),
     Line("jest", "tests", rf"Tests: +(?=.* total$){_LIST}$"),
     Line("jest", "tests", r"No tests found, exiting with code", "empty"),
@@ -58,8 +60,8 @@ LINES = (
     Line("vitest", "tests", rf"Tests  +{_LIST} \(\d+\)$"),
     Line("vitest", "tests", r"Errors  +\d+ errors?$", "failed", "trailer"),
     Line("vitest", "tests", r"No test files found, exiting with code|Tests  +no tests$", "empty"),
-    Line("node", "tests", r"[#\u2139] (?P<counts>(?:pass|cancelled|skipped|todo) \d+)$", place="middle"),
-    Line("node", "tests", r"[#\u2139] (?P<counts>fail \d+)$", place="middle"),
+    Line("node", "tests", r"[#\u2139] (?P<counts>pass \d+)$", place="first"),
+    Line("node", "tests", r"[#\u2139] (?P<counts>(?:fail|cancelled|skipped|todo) \d+)$", place="middle"),
     Line("node", "tests", r"[#\u2139] duration_ms \d", place="trailer"),
     Line("mocha", "tests", r"(?P<counts>\d+ passing) \(\d+m?s?\)$", place="first"),
     Line("mocha", "tests", r"(?P<counts>\d+ (?:pending|failing))$", place="middle"),

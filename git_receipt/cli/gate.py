@@ -34,6 +34,10 @@ class GateWatcher:
         """Says that a gate begins."""
         warn(f"gate {name}: running")
 
+    def noted(self, name: str, text: str) -> None:
+        """Says what is wrong with its report."""
+        warn(f"gate {name}: {text}")
+
     def ended(self, gate: Gate, result: GateResult) -> None:
         """Says how it went."""
         endings = {0: "passed", None: f"failed: no result in {gate.timeout_seconds}s"}

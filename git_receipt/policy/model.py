@@ -67,6 +67,8 @@ class Gate(Strict, frozen=True):
     by: tuple[Name, ...] = ()
     stale_after_days: Annotated[float, msgspec.Meta(gt=0)] | None = None
     timeout_seconds: Annotated[int, msgspec.Meta(gt=0)] = 3600
+    # The JUnit report that it writes: a path or a glob from the top of the worktree.
+    junit: Name | None = None
 
     def __post_init__(self) -> None:
         if not self.run.strip():

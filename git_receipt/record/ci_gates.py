@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from git_receipt.checks.summaries import is_known_runner
 from git_receipt.errors import BadEvidence, ReceiptError
 from git_receipt.evidence import canonical
 from git_receipt.evidence.canonical import ObjectId, Strict
@@ -37,6 +38,11 @@ def read(raw: bytes, commit: str, policy: Policy) -> Results:
     declared = [(name, gate.run) for name, gate in policy.gates.items()]
     if sorted((run.name, run.command) for run in results.runs) != sorted(declared):
         raise ReceiptError("the results are not those of the policy's gates", remedy)
+    if not all(is_known_runner(check.runner) for run in results.runs for check in run.checks or ()):
+        raise ReceiptError(
+            "the results name a runner that this version does not know",
+            "Use the same version of git-receipt in both jobs.",
+        )
     return results
 
 

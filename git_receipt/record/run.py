@@ -25,6 +25,8 @@ class Ran(NamedTuple):
     interrupted: bool
     duration_ms: int
     output: str
+    # The middle of the output is not in the excerpt.
+    is_cut: bool = False
 
 
 class _Excerpt:
@@ -40,8 +42,12 @@ class _Excerpt:
         self._cut += max(0, len(tail) - _HALF)
         self._tail = tail[-_HALF:]
 
+    @property
+    def is_cut(self) -> bool:
+        return self._cut > 0
+
     def text(self) -> str:
-        if not self._cut:
+        if not self.is_cut:
             return (self._head + self._tail).decode(errors="replace")
         # Whole lines only: half of a credential would escape redaction.
         head, tail = self._head.rpartition(b"\n")[0], self._tail.partition(b"\n")[2]
@@ -73,9 +79,8 @@ def run(command: str, cwd: Path, env: dict[str, str], timeout: float) -> Ran:
         for number, handler in handlers.items():
             signal.signal(number, handler)
     code = process.returncode if process.returncode >= 0 else 128 - process.returncode
-    return Ran(
-        code if finished else None, interrupted, round((time.monotonic() - began) * 1000), excerpt.text()
-    )
+    duration_ms = round((time.monotonic() - began) * 1000)
+    return Ran(code if finished else None, interrupted, duration_ms, excerpt.text(), excerpt.is_cut)
 
 
 def _relay(process: subprocess.Popen[bytes], excerpt: _Excerpt, deadline: float) -> bool:

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
@@ -25,6 +26,9 @@ class Watcher(Protocol):
 
     def started(self, name: str) -> None:
         """A gate begins."""
+
+    def noted(self, name: str, text: str) -> None:
+        """Something is wrong with a gate's report."""
 
     def ended(self, gate: Gate, result: GateResult) -> None:
         """It has passed, failed or run out of time."""
@@ -69,7 +73,7 @@ def run_each(
     """Each result, with the worktree as that gate left it."""
     for name, gate in chosen.items():
         watcher.started(name)
-        run, snapshot = gates.run(session, policy, name, gate, snapshot)
+        run, snapshot = gates.run(session, policy, name, gate, snapshot, partial(watcher.noted, name))
         watcher.ended(gate, run.result)
         yield run.result, snapshot
 
