@@ -123,8 +123,9 @@ def signed_commits(root: Path, count: int) -> Scratch:
     return work
 
 
-def claude_log(path: Path, megabytes: int) -> None:
-    """A request, a shell command and 8 kB of its output, over and over."""
+def claude_log(path: Path, megabytes: int, output_lines: int = 250, claims_every: int = 0) -> None:
+    """A request, a shell command and its output, over and over. After so many, a turn ends with a claim."""
+    calls = 0
     common = {"sessionId": "bench", "cwd": "/", "timestamp": "2027-01-01T00:00:00.000Z"}
     with path.open("w") as file:
         while (n := file.tell()) < megabytes * 10**6:
@@ -136,7 +137,7 @@ def claude_log(path: Path, megabytes: int) -> None:
             }
             usage = {"input_tokens": 900 + n % 997, "output_tokens": 50, "cache_read_input_tokens": 30_000}
             message = {"id": f"m{n}", "model": "claude-sonnet-4-5", "usage": usage, "content": [call]}
-            output = "collected some tests, all passed\n" * 250
+            output = "collected some tests, all passed\n" * output_lines
             result = {"content": [{"type": "tool_result", "tool_use_id": f"c{n}", "content": output}]}
             outcome = {
                 "toolUseResult": {"stdout": output},
@@ -144,3 +145,8 @@ def claude_log(path: Path, megabytes: int) -> None:
             }
             print(json.dumps(common | {"type": "assistant", "message": message}), file=file)
             print(json.dumps(common | {"type": "user", "message": result} | outcome), file=file)
+            calls += 1
+            if claims_every and calls % claims_every == 0:
+                answer = message | {"id": f"a{n}", "content": [{"type": "text", "text": "All tests pass."}]}
+                print(json.dumps(common | {"type": "assistant", "message": answer}), file=file)
+                print(json.dumps(common | {"type": "user", "message": {"content": "Go on."}}), file=file)

@@ -277,6 +277,15 @@ class Benchmarks:
         )
         row("The same log again", (times[1][0], times[3][0]), "with 10 MB", 1.2)
 
+    def claims(self) -> None:
+        for label, output_lines, megabytes in (("100 MB", 250, 100), ("10 MB of small records", 1, 10)):
+            work = self.project(1_000)
+            inputs.claude_log(self.root / "log.jsonl", megabytes, output_lines, claims_every=20)
+            work.git("receipt", "start")
+            ours, peak = work.timed(["git", "receipt", "claims", "--log", "../log.jsonl"])
+            imported, _ = work.timed(["git", "receipt", "import", "../log.jsonl"])
+            row(f"`claims --log` of {label} (peak {peak:.0f} MB)", (ours, imported), "for `import`", 2)
+
     def views(self) -> None:
         small, big = self.project(1_000, 10), self.project(1_000, 10_000, 500)
         commands = [f"show --format {form}" for form in ("text", "markdown", "html", "block")]
@@ -335,4 +344,4 @@ def main(kind: type[Benchmarks], groups: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(Benchmarks, ["large", "everyday", "history", "flat", "scale", "views"])
+    main(Benchmarks, ["large", "everyday", "history", "flat", "scale", "claims", "views"])

@@ -279,6 +279,13 @@ def test_a_file_as_people_save_it_keeps_its_line_numbers(tmp_path):
     assert (claim.verdict, claim.line, claim.run.line) == ("contradicted", 6, 2)
 
 
+def test_calls_from_long_before_a_claim_leave_doubt_and_recent_ones_count(judged):
+    old = (*bash(PIPED, FAILED), *bash("ls", "") * 1_100)
+    assert judged(*old, says(CLAIM)) == [("unknown", len(old) + 1, None)]
+    [(verdict, _, _)] = judged(*old, *bash("pytest", PASSED), says(CLAIM), name="other.jsonl")
+    assert verdict == "supported"
+
+
 def test_an_unreadable_line_leaves_doubt(judged, tmp_path):
     (tmp_path / "log.jsonl").write_text('{"type": "assis\n')
     assert judged(says(CLAIM)) == [("unknown", 2, None)]

@@ -10,7 +10,8 @@ from msgspec.structs import asdict
 from git_receipt.agents import facts
 from git_receipt.agents.any_log import AnyLog, Record
 from git_receipt.agents.facts import Fact, Finished
-from git_receipt.agents.witness import Judged, Memory, Witness
+from git_receipt.agents.late_witness import LateWitness
+from git_receipt.agents.witness import Judged
 from git_receipt.evidence.checks import verdict
 from git_receipt.verifier.result import JudgedClaim, SeenRun
 
@@ -35,7 +36,7 @@ class _Judge:
 
     def __init__(self, log: AnyLog) -> None:
         self._log = log
-        self._witness = Witness(Memory(), log.folder)
+        self._witness, self._root = LateWitness(), log.folder
         self._cwd, self._at, self._serial = log.folder, "", 0
         self._model: str | None = None
         self._calls = OrderedDict[str | None, _Call]()
@@ -62,8 +63,8 @@ class _Judge:
 
     def _move(self, cwd: str) -> None:
         self._cwd = cwd
-        if not self._witness.root or not Path(cwd).is_relative_to(self._witness.root):
-            self._witness.root = cwd
+        if not self._root or not Path(cwd).is_relative_to(self._root):
+            self._root = cwd
 
     def _take(self, fact: Fact, record: Record) -> None:
         match fact:
@@ -76,7 +77,7 @@ class _Judge:
             case Finished():
                 self._finished(fact, record)
             case facts.Decided(allow=False) if call := self._calls.pop(str(fact.id), None):
-                self._witness.refused(call.at)
+                self._witness.refused(call.at, self._at)
             case facts.Spoke():
                 if not fact.continues:
                     self._words.clear()
@@ -131,7 +132,7 @@ class _Judge:
         self._calls[str(fact.id)] = _Call(self._at, fact.tool.kind == "subagent", self._subagent_facts)
         if len(self._calls) > _CALLS:
             self._calls.popitem(last=False)
-        self._witness.proposed(self._at, fact.tool, self._at, self._cwd)
+        self._witness.proposed(fact.tool, self._at, self._cwd, self._root)
 
     def _finished(self, fact: Finished, record: Record) -> None:
         # An event for a call's end is enough, with none for its start.
@@ -156,27 +157,24 @@ class _Judge:
 
     def _goes_on(self, call: str, fact: Finished) -> None:
         if fact.output:
-            self._witness.printed(call, fact.output, fact.is_cut)
+            self._witness.printed(call, fact, self._at)
         if fact.outcome != "background" or call not in self._background:
             self._background[call] = fact._replace(output=None)
 
     def _close(self, call: str, fact: Finished) -> None:
         if not fact.surely_ran and fact.output is None:
-            self._witness.refused(call)
-            return
-        if fact.output is not None:
-            self._witness.printed(call, fact.output, fact.is_cut)
-        status = fact.status if isinstance(fact.status, int) else None
-        self._witness.finished(call, fact.outcome == "ok", status, self._at)
+            self._witness.refused(call, self._at)
+        else:
+            self._witness.printed(call, fact, self._at)
+            self._witness.finished(call, fact, self._at)
 
     def _end_turn(self) -> None:
         for call, fact in list(self._background.items()):
             if fact.outcome != "background":
                 self._close(call, self._background.pop(call))
-        if self._words:
-            self._witness.answered("\n\n".join(self._words), self._words_at)
-            self._words.clear()
-        self._claims += map(self._described, self._witness.judge(self._at))
+        judged = self._witness.judge("\n\n".join(self._words), self._words_at, self._at)
+        self._claims += map(self._described, judged)
+        self._words.clear()
 
     def _described(self, claim: Judged) -> JudgedClaim:
         said, run = claim.said, claim.basis.run
