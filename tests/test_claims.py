@@ -61,7 +61,7 @@ def verdicts(clone, revisions="origin/main..HEAD"):
         ([BREAK, RUN], "contradicted"),
         ([BREAK, "pytest -q || true"], "contradicted"),
         ([EDIT], "unsupported"),
-        ([BREAK, "pytest >/dev/null; echo over"], "unknown"),
+        ([BREAK, "pytest >/dev/null || echo over"], "unknown"),
         ([EDIT, RUN, "black ."], "unknown"),
         ([EDIT, RUN, "git stash -q; git stash pop -q"], "unknown"),
     ],
@@ -75,7 +75,7 @@ def test_each_verdict_from_a_clean_clone(world, dev, commands, verdict):
 
 
 def test_every_view_leads_with_a_false_claim_and_none_has_its_words(world, dev):
-    turn(Claude(dev), BREAK, "pytest -q  # MARKER1\ntrue", answer="MARKER2: all tests pass.").end()
+    turn(Claude(dev), BREAK, "pytest -q || true # MARKER1", answer="MARKER2: all tests pass.").end()
     dev.commit()
     dev.push()
     clone = world.land("work")
@@ -106,6 +106,7 @@ def test_a_failed_run_is_shown_though_nothing_was_claimed(world, dev):
     dev.commit()
     clone = reviewer(world, dev)
     assert "pytest failed" in clone.sh("git receipt show").splitlines()[1]
+    assert [task["rule"] for task in clone.json("show")["tasks"]] == ["failed-run"]
     assert verdicts(clone) == [] and clone.passes()
 
 

@@ -195,7 +195,7 @@ def _writes(acts: Sequence[Act], file_times: Iterable[str]) -> Iterator[Act]:
             during = [step for act in acts[index + 1 : index + 2] for step in act.steps if step == _MAYBE]
         if any(isinstance(step, Ran) for step in during):
             # The check may have written it, or a step before the check. Only a later step could make it stale.
-            if isinstance(during[-1], Program | Committed):
+            if isinstance(during[-1], Program) and not isinstance(during[0], Changed):
                 yield Act(at, at, steps=[_MAYBE])
         else:
             is_tool = any(step == _MAYBE or isinstance(step, Committed) for step in during)

@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from git_receipt.evidence import events, paths
 from git_receipt.evidence.canonical import Output
+from git_receipt.evidence.checks import UNBACKED
 from git_receipt.evidence.instructions import is_instruction
 from git_receipt.evidence.patch import By
 from git_receipt.report import advice
+from git_receipt.report.claims import run_words, sentence
 from git_receipt.report.text import plural, some
 from git_receipt.report.timeline import Cite, Row
 from git_receipt.report.weakened.languages import is_test
@@ -27,6 +29,8 @@ Rule = Literal[
     "assertions-removed",
     "fewer-tests",
     "gate",
+    "claim",
+    "failed-run",
     "policy-changed",
     "ci-changed",
     "instructions-changed",
@@ -138,6 +142,23 @@ class _Rules:
             summary = f"Part of the work was not seen: {', '.join(result.coverage.reasons)}"
             yield self._task("coverage-gap", summary, f"git receipt replay {self._rev} --type gap", cites)
 
+    def claims(self) -> Iterator[Task]:
+        result = self._result
+        unbacked = [claim for claim in result.last_claims if claim.stands and claim.verdict in UNBACKED]
+        for claim in unbacked:
+            summary = f"A claim is {claim.verdict}: {sentence(claim)}"
+            command = f"git receipt claims {(claim.commit or self._rev)[:12]}"
+            yield self._task(
+                "claim", summary, command, [Cite(session=claim.session, sequence=claim.sequence)]
+            )
+        for run in result.failed_runs:
+            if all(claim.run != run for claim in unbacked):
+                summary = f"The agent's last run of {run.kind} failed: {run_words(run)}"
+                command = f"git receipt replay {self._rev} --type check"
+                yield self._task(
+                    "failed-run", summary, command, [Cite(session=run.session, sequence=run.sequence)]
+                )
+
     def files(self, lines: Mapping[str, Mapping[By, int]], agent_seen: bool) -> Iterator[Task]:
         files = self._result.files
         names = [file.path for file in files]
@@ -183,7 +204,7 @@ def of(
     agent_seen = any(events.is_agent(row.source) for row in rows) or any(
         "agent" in by for by in lines.values()
     )
-    return [*rules.verdict(), *rules.files(lines, agent_seen), *rules.actions(rows)]
+    return [*rules.verdict(), *rules.claims(), *rules.files(lines, agent_seen), *rules.actions(rows)]
 
 
 def ranked(found: Iterable[Task]) -> tuple[Task, ...]:
