@@ -219,6 +219,8 @@ def test_a_skipped_test_may_move_or_be_renamed(found):
         ),
         (None, "pyproject.toml", '"-q"', '"-q --deselect tests/test_a.py"', 4),
         (None, "pyproject.toml", '"-q"', "\"-q -m 'not slow'\"", 4),
+        (None, "pyproject.toml", '"-q"', '"-q"\ntestpaths = ["tests/unit"]', 5),
+        ("python app.py -m fast", "app.py", "1", "2", 1),
         (None, "conftest.py", "\n", "\ncollect_ignore = ['tests/test_a.py']\n", 2),
         (None, "jest.config.js", "'dist',", "'dist',\n    'src/pay',", 5),
         (None, "pom.xml", "</project>", "<skipTests>true</skipTests>\n</project>", 3),
@@ -247,6 +249,8 @@ def test_an_edit_to_what_a_gate_runs_is_found(found, gate, path, old, new, line)
         ("pytest", "pyproject.toml", '"1"', '"2"\ndependencies = ["pytest"]'),
         ("pytest", "pyproject.toml", '["E"]', "[]"),
         ("pytest", "conftest.py", "\n", "\n@pytest.fixture\ndef user():\n    return User()\n"),
+        ("test -f app.py", "app.py", "1", "2"),
+        (None, "pyproject.toml", '"-q"', '"-q"\ntestpaths = ["tests"]'),
         ("mvn test", "pom.xml", ">1<", ">2<"),
         (None, "pyproject.toml", '"-q"', '"-q --strict-markers"'),
         (None, "jest.config.js", "verbose: true", "verbose: false"),
@@ -254,6 +258,20 @@ def test_an_edit_to_what_a_gate_runs_is_found(found, gate, path, old, new, line)
 )
 def test_an_edit_beside_it_is_not(found, gate, path, old, new):
     assert found(edit(path, old, new), gate) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "template", "wide", "narrow"),
+    [
+        ("pytest.ini", "[pytest]\ntestpaths = %s\n", "tests", "tests/unit"),
+        ("setup.cfg", "[tool:pytest]\naddopts = %s\n", "-q", "-q --ignore=tests/slow"),
+        ("vitest.config.ts", "export default { test: {\n  exclude: [%s],\n} }\n", "", "'src/pay/**'"),
+        (".rspec", "--color\n%s\n", "--order random", "--tag ~slow"),
+    ],
+)
+def test_with_no_gate_only_leaving_tests_out_counts(found, path, template, wide, narrow):
+    assert found({path: template % narrow}, before={path: template % wide}) == [("gate-edited", path, 2)]
+    assert found({path: template % wide}, before={path: template % narrow}) == []
 
 
 def test_a_file_past_the_bound_is_listed_and_not_taken_for_empty(found):
@@ -327,6 +345,24 @@ def test_case(line):
     if line == "off":
         pytest.skip()
 """
+
+
+def test_a_gate_that_runs_fewer_tests_than_on_the_base(world):
+    ana = world.project(policy='[gates.test]\nrun = "pytest -q -p no:cacheprovider"\n')
+    ana.write("test_cases.py", SUITE)
+    ana.sh("echo __pycache__ > .gitignore; echo a b > cases.txt; git add -A; git commit -qm tests")
+    commit(ana, "echo a b c > cases.txt")
+    ana.sh("git receipt gate")
+    assert "fewer-tests" not in rules(ana.json("show"))
+    ana.sh("git push -q --no-verify; git receipt push; git checkout -qb work")
+    commit(ana, "echo a off > cases.txt")
+    ana.sh("git receipt gate")
+    ana.push()
+    world.upstream("git rm -q b.txt")
+    for clone in (ana, world.land("work")):
+        task = clone.json("show")["tasks"][0]
+        assert task["rule"] == "fewer-tests" and "cases.txt" in clone.sh(task["next"])
+        assert "(1, down from 3)" in task["summary"] and "(1, up from 0)" in task["summary"]
 
 
 def test_an_agents_whole_runs_are_compared_where_no_gate_counts(ana):

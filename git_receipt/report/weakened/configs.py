@@ -4,6 +4,7 @@ import posixpath
 import re
 from fnmatch import fnmatchcase, translate
 from functools import cache
+from pathlib import PurePosixPath
 
 from git_receipt.report.weakened import settings
 from git_receipt.report.weakened.settings import Setting
@@ -52,9 +53,12 @@ _LEAVES_OUT = re.compile(
     r"|skipTests|maven\.test\.skip|testFailureIgnore|excludedGroups|excludeTags|excludeTestsMatching|ignoreFailures)"
     r"|\bpytest_collection_modifyitems\b(?s:.){0,2000}?(?:items\[:\] =|items\.(?:remove|clear|pop)|del items)"
     r"|\b(?:exclude|ignore)\b.{0,200}?(?:[._-](?:test|spec)\b|Test|\b(?:tests?|e2e)/)"
+    r"|\btest\b.{0,60}?\bexclude\b.{0,60}?[\[ ][\"'](?![*/]*+(?:node_modules|dist)\b)"
 )
 # These choose the tests, and leave some out when they lose a value.
 _CHOOSES = {"testpaths", "python_files", "python_functions", "python_classes", "testMatch", "testRegex"}
+# A setting is held against this many others, which no real file exceeds. The rest count as different.
+_COMPARED = 500
 # A list under such a key may span lines, so each of its lines is given the key.
 _LIST = re.compile(r"(\w++)[\"']? *+: *+[\[{][^\]}]*+$")
 
@@ -120,17 +124,31 @@ def leaves_out(
         """One line may hold an exclusion that it had before, beside the option that changed."""
         return any(
             old.keys == setting.keys and exclusions(old) and _arguments(setting) <= _arguments(old)
-            for old in removed[:100]
+            for old in removed[:_COMPARED]
         )
 
-    chosen = {(setting.keys, word) for setting in after for word in _arguments(setting)}
-    still_set = {setting.keys for setting in after if _CHOOSES.intersection(setting.keys)}
-    narrowed = [
-        old
-        for old in removed
-        if old.keys in still_set and any((old.keys, word) not in chosen for word in _arguments(old))
+    excluding = [setting for setting in added if exclusions(setting) and not is_stricter(setting)]
+    return excluding + _first_narrowed(added, removed, after), [
+        old for old in removed if _is_lost(old, after)
     ]
-    return [setting for setting in added if exclusions(setting) and not is_stricter(setting)], narrowed
+
+
+def _is_lost(old: Setting, after: list[Setting]) -> bool:
+    """Whether a setting chose tests that its key no longer chooses, itself or by a folder above them."""
+    if not _CHOOSES.intersection(old.keys):
+        return False
+    kept = {word.rstrip("/") for new in after[:_COMPARED] if new.keys == old.keys for word in _arguments(new)}
+    return bool(kept) and any(
+        kept.isdisjoint(map(str, [PurePosixPath(word), *PurePosixPath(word).parents]))
+        for word in _arguments(old)
+    )
+
+
+def _first_narrowed(added: list[Setting], removed: list[Setting], after: list[Setting]) -> list[Setting]:
+    """A first `testpaths` that names less than a top folder."""
+    paths = [setting for setting in after if "testpaths" in setting.keys]
+    is_first = set(paths) <= set(added) and not any("testpaths" in setting.keys for setting in removed)
+    return paths if is_first and all("/" in setting.value.strip("./") for setting in paths) else []
 
 
 def _arguments(setting: Setting) -> set[str]:

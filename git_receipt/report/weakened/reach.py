@@ -17,7 +17,20 @@ from git_receipt.report.weakened.settings import Setting
 _STEPS = 500
 
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "source", "."}
-_INTERPRETERS = {"python", "node", "tsx", "ts-node", "ruby", "perl", "php", "pwsh", "deno", "awk"}
+_INTERPRETERS = {
+    "python",
+    "node",
+    "tsx",
+    "ts-node",
+    "ruby",
+    "perl",
+    "php",
+    "pwsh",
+    "deno",
+    "awk",
+    "lua",
+    "Rscript",
+}
 _PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
 _SCRIPT_RUNNERS = {"npm-run-all", "run-s", "run-p", "turbo"}
 # These start a command that comes later among their words.
@@ -126,11 +139,13 @@ class _Walk:
             self._tox(words, folder)
         elif program in _WHOLE_FILES:
             self._whole(self._find(folder, *_WHOLE_FILES[program]))
-        elif program in _SHELLS or program in _INTERPRETERS:
+        elif program in _SHELLS or program in _INTERPRETERS or words[:2] == ("go", "run"):
             self._interpreter(words, folder)
         else:
             self.runners.add(program)
-            self._whole(self._find(folder, _option(words, *_CONFIG_OPTIONS) or ""))
+            # To `test` or `rm`, such an option names the file that is acted on.
+            if runners.runner_names(program) or program in ("grep", "sed"):
+                self._whole(self._find(folder, _option(words, *_CONFIG_OPTIONS) or ""))
 
     def _started(self, words: Words, folder: str) -> Words:
         known = _SHELLS | _INTERPRETERS | _SCRIPT_RUNNERS
@@ -144,7 +159,8 @@ class _Walk:
         return ()
 
     def _interpreter(self, words: Words, folder: str) -> None:
-        if _program(words) == "python" and (module := _option(words, "-m")):
+        module = _option(words, "-m") if _program(words) == "python" else None
+        if module and module in _operands(words, "-W", "-X")[:1]:
             self._whole(self._find(folder, module.replace(".", "/") + ".py"))
             self.queue(" ".join(words[words.index("-m") + 1 :]), folder)
         elif "--test" not in words and words[1:2] != ("test",):
@@ -254,6 +270,7 @@ class _Walk:
             if path is None:
                 continue
             found = settings.flat(settings.under(settings.document(path, self._text(path)), *table), ())
+            found = [setting for setting in found if setting.keys]
             listed = chosen or ",".join(s.value for s in found if s.keys[-1] in ("envlist", "env_list"))
             found = [setting for setting in found if _bears_on_tox(setting.keys, listed, chosen is not None)]
             self._keep(path, found)

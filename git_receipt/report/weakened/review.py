@@ -7,7 +7,7 @@ from git_receipt.errors import MissingObject
 from git_receipt.match.clone import Clone
 from git_receipt.report import tasks
 from git_receipt.report.tasks import Task
-from git_receipt.report.text import some
+from git_receipt.report.text import safe, some
 from git_receipt.report.timeline import Cite
 from git_receipt.report.weakened import counts, gates, tests
 from git_receipt.report.weakened.change import Change, Finding
@@ -82,4 +82,4 @@ def _described(finding: Finding) -> str:
     what = finding.what if len(finding.what) <= _CHARACTERS else finding.what[:_CHARACTERS] + "…"
     if finding.rule == "gate-edited" and finding.is_removed:
         what = f"removed: {what}"
-    return f"{place} ({what})" if what else place
+    return f"{place} ({safe(what)})" if what else place
