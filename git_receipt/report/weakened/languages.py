@@ -89,7 +89,7 @@ _GO = Language(
     string=rf"{_DOUBLE}|{_CHARACTER}|`[^`]*+`?",
     definition=r"^func (?:\([^)\n]{0,200}\) )?(\w++)",
     test=r"^func (?:\([^)\n]{0,200}\) )?(?:Test(?!Main\()|Fuzz|Example)",
-    assertion=r"\b(?:t|tb|f)\.(?:Errorf?|Fatalf?|Fail|FailNow)\(|\b(?:assert|require)\.\w++\(|\bExpect\(",
+    assertion=r"\b(?:t|T|tb|f)\.(?:Errorf?|Fatalf?|Fail|FailNow)\(|\b(?:assert|require)\.\w++\(|\bExpect\(",
     marker_before=r"^//go:build ignore\b",
     marker_inside=r"\b(?:t|tb|f|T\(\))\.Skip(?:f|Now)?(?=\()",
     table=r"\[\]struct\b",
