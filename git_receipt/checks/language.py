@@ -1,10 +1,305 @@
-"""Finds, in English, the statements that a check passes."""
+"""Finds, in English, the statements that a check passes.
 
+Each word that can say so, such as "pass" or "clean", is tried with the subjects before it and the words around it.
+"""
+
+import itertools
 import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from git_receipt.evidence.checks import Said
+from msgspec.structs import replace
+
+from git_receipt.checks import prose, subjects
+from git_receipt.checks import vocabulary as words
+from git_receipt.evidence.checks import KINDS, Kind, Said
+
+# A line with none of these claims nothing, and is not read further.
+_CUE = re.compile(
+    r"pass|green|succe|clean|\bok|happy|buil[dt]|compile|check|lints|error|issue|warning|problem|violation|offen|fail"
+    r"|finding|[✅✓✔☑🟢]"
+)
+# Only this many words on each side of "pass" are read, and this many such words in a text.
+_REACH = 60
+_MOST_TRIED = 2_000
+_CUES = words.PASSES | words.FINE | words.COMPILES | words.PROBLEMS
+_VERB_KINDS: dict[str, Kind] = {"typechecks": "types", "type-checks": "types", "lints": "lint"}
+_VAGUE = Said("tests", "part", wording="vague")
+_NAMED = Said("tests", "part", wording="named")
+
+
+class _Match(NamedTuple):
+    """What a phrase claims if the words around it let it, and where it starts."""
+
+    said: Sequence[Said]
+    start: int
 
 
 def statements(text: str) -> tuple[Said, ...]:
     """What an answer or a commit message claims, with at most one statement of each kind."""
-    return (Said("tests", "all"),) if re.search(r"(?i)\ball tests pass", text) else ()
+    sentences = list(prose.sentences(text, _CUE))
+    cues = [(sentence, i) for sentence in sentences for i, word in enumerate(sentence) if word in _CUES]
+    found: list[Said] = []
+    for sentence, i in cues[:_MOST_TRIED]:
+        found += _claimed(sentence[max(i - _REACH, 0) : i], sentence[i], sentence[i + 1 : i + _REACH])
+    if not found:
+        return ()
+    admitted = {kind for sentence in sentences for kind in _admitted(sentence)}
+    by_kind = {kind: [said for said in found if said.kind == kind] for kind in KINDS}
+    return tuple(_widest(said, kind in admitted) for kind, said in by_kind.items() if said)
+
+
+def _widest(found: Sequence[Said], admits_failure: bool) -> Said:
+    """The one statement that stands for several of a kind."""
+    if admits_failure:
+        return Said(found[0].kind, "part", wording="qualified")
+    widest = min(found, key=lambda said: (said.scope, ("plain", "named", "vague").index(said.wording)))
+    counts = {said.count for said in found} - {None}
+    if widest.wording == "named" or len(counts) != 1:
+        return replace(widest, count=None)
+    # "All tests pass" claims the whole suite, whatever number another sentence gives for a part of it.
+    has_own_count = any(said.count and said.scope == widest.scope for said in found)
+    return replace(widest, count=counts.pop() if has_own_count else None)
+
+
+def _claimed(before: list[str], word: str, after: list[str]) -> list[Said]:
+    """What one word claims, between these others of its sentence."""
+    if word in words.PROBLEMS:
+        match = _no_problems(before, word, after)
+    elif word in words.COMPILES:
+        match = _compiles(before, word, after)
+    else:
+        match = _passes(before, word, after) or _passes_object(before, word, after)
+    if match is None or _is_hedged(before, match.start, word) or _is_taken_back(after):
+        return []
+    return [_narrowed(said, before[: match.start], after) for said in match.said]
+
+
+def _skip_links(before: list[str]) -> int:
+    """Where the subject ends, before words such as "are now all"."""
+    end = len(before)
+    while end:
+        end = subjects.before_brackets(before, end)
+        if end > 1 and before[end - 1] == "and" and before[end - 2] in words.JOINED_VERBS:
+            if before[end - 2] in ("build", "builds") and (
+                end == 2 or before[end - 3] in words.STOPS | {"the"}
+            ):
+                break
+            end -= 2
+        elif before[max(end - 2, 0) : end] in (["continue", "to"], ["continues", "to"]):
+            end -= 2
+        elif end and (before[end - 1] in words.LINKS or subjects.number(before[end - 1])):
+            end -= 1
+        else:
+            break
+    return end
+
+
+def _passes(before: list[str], word: str, after: list[str]) -> _Match | None:
+    """As in "tests and lint pass", "tests: 42 passed" and "all green"."""
+    if word != prose.TICK and not _ends_statement(after):
+        return None
+    end = _skip_links(before)
+    links = before[end:]
+    found = subjects.ending_at(before, end)
+    if word in words.FINE:
+        if word == prose.TICK and after and after[0] not in ("|", "(", ",") and not subjects.number(after[0]):
+            return None
+        found = [item for item in found if words.SUITES.issuperset(item.modifiers)]
+        # Tests that are "clean" are well written.
+        found = [item for item in found if item.said.kind != "tests" or word != "clean" or "is" not in links]
+        found = [
+            item
+            for item in found
+            if item.said.kind == "lint" or word != "clean" or "are" not in links or found[1:]
+        ]
+    elif word == "pass" and not links and found and before[end - 1] in ("lint", "linting", "test", "build"):
+        # "A lint pass" is a noun, but "tests and lint pass" is not.
+        found = found if found[1:] or before[end - 2 : end - 1] == ["and"] or not found[0].modifiers else []
+    if not found:
+        return _without_subject(before, end, word, after)
+    count = subjects.number(links[-1]) if links else None
+    said = [item.said for item in found]
+    for index, item in enumerate(said):
+        if item.kind == "tests" and item.wording == "plain":
+            said[index] = replace(
+                item, scope="all" if "all" in links else item.scope, count=item.count or count
+            )
+    return _Match(said, found[-1].start)
+
+
+def _ends_statement(after: list[str]) -> bool:
+    """False for "passes the token to", where something is handed over."""
+    if after[:1] == ["in"] and after[1:2] in (["a"], ["an"]):
+        return False
+    if after[:1] in (["all"], ["both"]):
+        return len(after) == 1 or subjects.number(after[1]) is not None
+    return not after or after[0] in words.AFTER_PASSES
+
+
+def _without_subject(before: list[str], end: int, word: str, after: list[str]) -> _Match | None:
+    """As in "everything passes" and "12/12 passing", which may speak of the tests."""
+    if word not in words.PASSES or word.startswith("succe"):
+        return None
+    start = len(before)
+    while start and before[start - 1] not in words.BREAKS:
+        start -= 1
+    clause = [item for item in before[start:] if item != prose.TICK]
+    if not clause or not all(item in words.VAGUE_PHRASE or subjects.number(item) for item in clause):
+        is_both = clause[:1] == ["both"] and len(clause) == 2 and word != "green"
+        return _Match([_VAGUE], start) if is_both else None
+    # After a label that names something else, as in "links: all pass", it speaks of that.
+    if start and before[start - 1] in (":", "|") and end and before[end - 1] not in words.REPORTS:
+        return None
+    if words.VAGUE.intersection(clause):
+        return _Match([_VAGUE], start)
+    count = subjects.number(clause[0])
+    return _Match([replace(_VAGUE, count=count)], start) if count and word != "green" else None
+
+
+def _passes_object(before: list[str], word: str, after: list[str]) -> _Match | None:
+    """As in "it passes lint and all tests" and "42 passing tests"."""
+    if word not in ("passes", "passed", "passing", "pass"):
+        return None
+    if word == "passing" and before and after[:1] == ["tests"] and (count := subjects.number(before[-1])):
+        return _Match(
+            [_NAMED if words.CHANGES.intersection(before) else Said("tests", "part", count)], len(before)
+        )
+    if word == "pass" and before[-1:] != ["all"]:
+        return None
+    for end in reversed(range(1, min(len(after), 12) + 1)):
+        if end == len(after) or after[end] in words.AFTER_PASSES:
+            found = subjects.ending_at(after, end)
+            is_bare = all(words.SUITES.issuperset(item.modifiers) for item in found)
+            is_first = found and all(
+                item in words.OTHER_CHECKS | words.AND for item in after[: found[-1].start]
+            )
+            if is_bare and is_first and after[end - 1] not in ("types", "test", prose.TEST_NAME):
+                return _Match([item.said for item in found], len(before))
+    return None
+
+
+def _compiles(before: list[str], word: str, after: list[str]) -> _Match | None:
+    """As in "builds cleanly" and "the project compiles"."""
+    clause = _clause(before)
+    is_cleanly = (after[:1] and after[0] in words.CLEANLY) or after[:2] in (["with", "no"], ["with", "0"])
+    if after[:1] == ["without"]:
+        is_cleanly = bool(words.PROBLEMS.intersection(after[1:4]))
+    is_of_project = words.PROJECT.issuperset(clause)
+    is_bare = (
+        clause and word.endswith("s") and (not after or after[0] in ("and", ",", "now", "again", prose.TICK))
+    )
+    if is_of_project and (is_cleanly or is_bare):
+        return _Match([Said(_VERB_KINDS.get(word, "build"), "part")], len(before))
+    if is_cleanly and word.endswith("s"):
+        return _Match([Said(_VERB_KINDS.get(word, "build"), "part", wording="named")], len(before))
+    return None
+
+
+def _no_problems(before: list[str], word: str, after: list[str]) -> _Match | None:
+    """As in "no type errors", "ruff: 0 issues" and "12 examples, 0 failures"."""
+    if (
+        after
+        and after[0] not in words.AFTER_PASSES
+        and after[0] not in ("found", "remain", "remaining", "left")
+    ):
+        return None
+    if len(before) > 1 and before[-2] in words.NONE:
+        kind = words.SUBJECTS.get(before[-1]) or words.ADJECTIVES.get(before[-1])
+        return _Match([Said(kind, "part")], len(before) - 2) if kind else None
+    if not before or before[-1] not in words.NONE:
+        return None
+    rest = before[:-1]
+    if word == "failures" and len(rest) > 2 and rest[-1] == "," and rest[-2] in ("examples", "tests", "runs"):
+        count = subjects.number(rest[-3])
+        return _Match([Said("tests", "part", count)], len(rest) - 3) if count else None
+    if rest[-1:] == ["("]:
+        rest = rest[:-1]
+    found = subjects.ending_at(rest, _skip_links(rest))
+    said = [
+        item.said
+        for item in found
+        if not item.modifiers and (item.said.kind != "tests" or word == "failures")
+    ]
+    return _Match(said, found[-1].start) if said else None
+
+
+def _clause(before: Sequence[str]) -> Sequence[str]:
+    """The words since the last comma, dash or conjunction."""
+    start = max((i + 1 for i, word in enumerate(before) if word in words.BREAKS), default=0)
+    return before[start:]
+
+
+def _is_hedged(before: list[str], start: int, word: str) -> bool:
+    """Whether the words before a statement make it a plan, a condition, a denial or someone else's."""
+    opening = max((i + 1 for i, item in enumerate(before[:start]) if item in (";", "but")), default=0)
+    sentence = before[opening:]
+    # In "fixed a crash if the list is empty, and all tests pass", the condition ends at the comma.
+    is_report = bool(sentence) and (sentence[0].endswith("ed") or sentence[0] in ("i", "i've", "the", "this"))
+    hedges = words.SENTENCE_HEDGES.intersection(sentence)
+    if is_report and words.BREAKS.intersection(before[opening:start][-2:]):
+        hedges -= words.CONDITIONS
+    if hedges:
+        return True
+    if sentence and sentence[0] in words.ORDERS and (start > opening or sentence[0] != "after"):
+        is_past = sentence[0] == "after" and "you" not in sentence
+        if not is_past:
+            return True
+    own = before[start : subjects.before_brackets(before, len(before))]
+    if word in words.PROBLEMS:
+        own = [item for item in own if item not in words.NONE]
+    if "continue" in own or "continues" in own:
+        own = [item for item in own if item != "to"]
+    return bool(words.CLAUSE_HEDGES.intersection([*_clause(before[:start]), *own]))
+
+
+def _is_taken_back(after: list[str]) -> bool:
+    """Whether the rest of the sentence makes an exception, or moves the statement to another time or place."""
+    rest = after[: after.index(";")] if ";" in after else after
+    clause = rest[: next((i for i, word in enumerate(rest) if word in words.BREAKS), len(rest))]
+    pairs = set(itertools.pairwise(rest))
+    if "except" in rest or words.LATER_HEDGES.intersection(clause) or pairs & words.EXCEPTIONS:
+        return True
+    if clause[:1] in (["on"], ["in"]) and clause[1:2] in (["main"], ["master"], ["ci"], ["github"]):
+        return True
+    # "40 passed, 3 failed" is a report of a failure.
+    return any(subjects.number(first) and second in words.FAILS for first, second in pairs)
+
+
+def _narrowed(said: Said, before: list[str], after: list[str]) -> Said:
+    """The statement with the part or the count that the words around it give."""
+    if said.kind != "tests" or said.wording == "named":
+        return said
+    label = before[-3:] if before[-1:] in ([":"], ["-"], ["|"], ["("]) else []
+    remark: list[str] = []
+    if after[:1] in (["("], ["in"], ["for"], [":"]):
+        remark = after[1 : after.index(")")] if ")" in after else after[1:6]
+    is_wider = words.WIDENS.intersection(remark) or (prose.SOME_TESTS not in remark and "TESTS" in remark)
+    if words.PARTS.intersection(label[-2:]) or (words.PARTS.intersection(remark) and not is_wider):
+        return _NAMED
+    counts = [count for word in remark if (count := subjects.number(word))]
+    is_total = len(counts) == 1 and all(word in words.TOTALS or subjects.number(word) for word in remark)
+    if said.count is None and is_total and after[0] in ("(", ":"):
+        return replace(said, count=counts[0])
+    return said
+
+
+def _admitted(sentence: list[str]) -> Iterator[Kind]:
+    """The kinds of check that a sentence admits to be failing."""
+    for index, word in enumerate(sentence):
+        if word not in words.FAILS and word != "errors":
+            continue
+        near = sentence[max(index - 6, 0) : index + 5]
+        if words.NO_ADMISSION.intersection(near):
+            continue
+        kinds = {words.SUBJECTS.get(item) or words.ADJECTIVES.get(item) for item in near}
+        is_counted = index > 0 and subjects.number(sentence[index - 1])
+        if word != "errors" and (is_counted or words.STILL_FAILING.intersection(near)):
+            yield "tests"
+        # "A test for failed logins" admits nothing, so the check has to come just before, or just after.
+        beside = sentence[max(_skip_links(sentence[max(index - 6, 0) : index]) + max(index - 6, 0) - 1, 0)]
+        following = sentence[index + 1] if word == "failing" and index + 1 < len(sentence) else ""
+        for noun in (beside, following):
+            kind = words.SUBJECTS.get(noun) or words.ADJECTIVES.get(noun)
+            if kind in kinds and kind:
+                yield kind
