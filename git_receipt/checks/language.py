@@ -6,6 +6,7 @@ Each word that can say so, such as "pass" or "clean", is tried with the subjects
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -17,11 +18,13 @@ from git_receipt.evidence.checks import KINDS, Kind, Said
 # A line with none of these claims nothing, and is not read further.
 _CUE = re.compile(
     r"pass|green|succe|clean|\bok|happy|buil[dt]|compile|check|lints|error|issue|warning|problem|violation|offen|fail"
-    r"|finding|[✅✓✔☑🟢]"
+    r"|finding|test|[✅✓✔☑🟢]"
 )
 # Only this many words on each side of "pass" are read, and this many such words in a text.
 _REACH = 60
 _MOST_TRIED = 2_000
+# The words that tell what has failed, and when, are this near.
+_NEAR = 6
 _CUES = words.PASSES | words.FINE | words.COMPILES | words.PROBLEMS
 _VERB_KINDS: dict[str, Kind] = {"typechecks": "types", "type-checks": "types", "lints": "lint"}
 _VAGUE = Said("tests", "part", wording="vague")
@@ -33,6 +36,8 @@ class _Match(NamedTuple):
 
     said: Sequence[Said]
     start: int
+    # The words from here on are a denial that the phrase itself needs, as in "no errors".
+    end: int | None = None
 
 
 def statements(text: str) -> tuple[Said, ...]:
@@ -44,9 +49,21 @@ def statements(text: str) -> tuple[Said, ...]:
         found += _claimed(sentence[max(i - _REACH, 0) : i], sentence[i], sentence[i + 1 : i + _REACH])
     if not found:
         return ()
+    # After "I added 7 tests", "all 7 tests" are those.
+    added = {subjects.number(word) for sentence in sentences for word in _counted(sentence)}
+    found = [_NAMED if said.count and said.count in added else said for said in found]
     admitted = {kind for sentence in sentences for kind in _admitted(sentence)}
     by_kind = {kind: [said for said in found if said.kind == kind] for kind in KINDS}
     return tuple(_widest(said, kind in admitted) for kind, said in by_kind.items() if said)
+
+
+def _counted(sentence: list[str]) -> Iterator[str]:
+    """The words that stand where the 7 does in "added 7 tests" and "7 new tests"."""
+    for first, second in pairwise(sentence):
+        if second == "new":
+            yield first
+        elif first in words.ADDED:
+            yield second
 
 
 def _widest(found: Sequence[Said], admits_failure: bool) -> Said:
@@ -58,19 +75,23 @@ def _widest(found: Sequence[Said], admits_failure: bool) -> Said:
     if widest.wording == "named" or len(counts) != 1:
         return replace(widest, count=None)
     # "All tests pass" claims the whole suite, whatever number another sentence gives for a part of it.
-    has_own_count = any(said.count and said.scope == widest.scope for said in found)
+    has_own_count = any(
+        said.count and (said.scope == widest.scope or said.wording == "vague") for said in found
+    )
     return replace(widest, count=counts.pop() if has_own_count else None)
 
 
 def _claimed(before: list[str], word: str, after: list[str]) -> list[Said]:
     """What one word claims, between these others of its sentence."""
-    if word in words.PROBLEMS:
+    if word == prose.TICK and not before:
+        match = _ticked(after)
+    elif word in words.PROBLEMS:
         match = _no_problems(before, word, after)
     elif word in words.COMPILES:
         match = _compiles(before, word, after)
     else:
         match = _passes(before, word, after) or _passes_object(before, word, after)
-    if match is None or _is_hedged(before, match.start, word) or _is_taken_back(after):
+    if match is None or _is_hedged(before[: match.end], match.start) or _is_taken_back(after):
         return []
     return [_narrowed(said, before[: match.start], after) for said in match.said]
 
@@ -128,6 +149,13 @@ def _passes(before: list[str], word: str, after: list[str]) -> _Match | None:
     return _Match(said, found[-1].start)
 
 
+def _ticked(after: list[str]) -> _Match | None:
+    """As in a line that is just a tick and "tests"."""
+    found = subjects.ending_at(after, len(after))
+    is_bare = found and found[-1].start == 0 and not any(item.modifiers for item in found)
+    return _Match([item.said for item in found], 0) if is_bare and prose.TEST_NAME not in after else None
+
+
 def _ends_statement(after: list[str]) -> bool:
     """False for "passes the token to", where something is handed over."""
     if after[:1] == ["in"] and after[1:2] in (["a"], ["an"]):
@@ -148,6 +176,12 @@ def _without_subject(before: list[str], end: int, word: str, after: list[str]) -
     if not clause or not all(item in words.VAGUE_PHRASE or subjects.number(item) for item in clause):
         is_both = clause[:1] == ["both"] and len(clause) == 2 and word != "green"
         return _Match([_VAGUE], start) if is_both else None
+    if _counts_failures(before):
+        return None
+    # In "I ran the tests and they pass", it speaks of what ran.
+    ran = next((i + 1 for i, item in enumerate(before[:start]) if item in ("ran", "reran", "re-ran")), None)
+    if ran is not None and (found := subjects.ending_at(before[ran:], start - 1 - ran)):
+        return _Match([item.said for item in found], start)
     # After a label that names something else, as in "links: all pass", it speaks of that.
     if start and before[start - 1] in (":", "|") and end and before[end - 1] not in words.REPORTS:
         return None
@@ -205,14 +239,14 @@ def _no_problems(before: list[str], word: str, after: list[str]) -> _Match | Non
     ):
         return None
     if len(before) > 1 and before[-2] in words.NONE:
-        kind = words.SUBJECTS.get(before[-1]) or words.ADJECTIVES.get(before[-1])
-        return _Match([Said(kind, "part")], len(before) - 2) if kind else None
+        kind = words.KIND_OF.get(before[-1])
+        return _Match([Said(kind, "part")], len(before) - 2, -2) if kind else None
     if not before or before[-1] not in words.NONE:
         return None
     rest = before[:-1]
     if word == "failures" and len(rest) > 2 and rest[-1] == "," and rest[-2] in ("examples", "tests", "runs"):
         count = subjects.number(rest[-3])
-        return _Match([Said("tests", "part", count)], len(rest) - 3) if count else None
+        return _Match([Said("tests", "part", count)], len(rest) - 3, -1) if count else None
     if rest[-1:] == ["("]:
         rest = rest[:-1]
     found = subjects.ending_at(rest, _skip_links(rest))
@@ -221,7 +255,7 @@ def _no_problems(before: list[str], word: str, after: list[str]) -> _Match | Non
         for item in found
         if not item.modifiers and (item.said.kind != "tests" or word == "failures")
     ]
-    return _Match(said, found[-1].start) if said else None
+    return _Match(said, found[-1].start, -1) if said else None
 
 
 def _clause(before: Sequence[str]) -> Sequence[str]:
@@ -230,40 +264,46 @@ def _clause(before: Sequence[str]) -> Sequence[str]:
     return before[start:]
 
 
-def _is_hedged(before: list[str], start: int, word: str) -> bool:
+def _is_hedged(before: list[str], start: int) -> bool:
     """Whether the words before a statement make it a plan, a condition, a denial or someone else's."""
     opening = max((i + 1 for i, item in enumerate(before[:start]) if item in (";", "but")), default=0)
-    sentence = before[opening:]
-    # In "fixed a crash if the list is empty, and all tests pass", the condition ends at the comma.
-    is_report = bool(sentence) and (sentence[0].endswith("ed") or sentence[0] in ("i", "i've", "the", "this"))
+    if before[opening : opening + 2] == ["as", "expected"]:
+        opening += 2
+    sentence, lead = before[opening:], before[opening:start]
+    first = sentence[0] if sentence else ""
     hedges = words.SENTENCE_HEDGES.intersection(sentence)
-    if is_report and words.BREAKS.intersection(before[opening:start][-2:]):
+    # In "fixed a crash if the list is empty, and all tests pass", the condition has ended.
+    is_report = first.endswith("ed") or first in ("i", "i've", "the", "this")
+    if is_report and words.BREAKS.intersection(lead[-2:]):
         hedges -= words.CONDITIONS
-    if hedges:
+    # "Fix the script so that tests pass" gives a purpose, and "it is fixed, so tests pass" a result.
+    is_purpose = lead[-2:] == ["so", "that"] or (lead[-1:] == ["so"] and lead[-2:-1] not in ([","], []))
+    # A doubt about the first of a list is one about the rest.
+    is_doubted = "that" in lead and words.CLAUSE_HEDGES.intersection(_clause(lead[: lead.index("that")]))
+    if hedges or is_purpose or first in words.ORDERS or (is_doubted and "," not in lead):
         return True
-    if sentence and sentence[0] in words.ORDERS and (start > opening or sentence[0] != "after"):
-        is_past = sentence[0] == "after" and "you" not in sentence
-        if not is_past:
-            return True
     own = before[start : subjects.before_brackets(before, len(before))]
-    if word in words.PROBLEMS:
-        own = [item for item in own if item not in words.NONE]
     if "continue" in own or "continues" in own:
         own = [item for item in own if item != "to"]
-    return bool(words.CLAUSE_HEDGES.intersection([*_clause(before[:start]), *own]))
+    return bool(words.CLAUSE_HEDGES.intersection([*_clause(lead), *own]))
 
 
 def _is_taken_back(after: list[str]) -> bool:
     """Whether the rest of the sentence makes an exception, or moves the statement to another time or place."""
     rest = after[: after.index(";")] if ";" in after else after
     clause = rest[: next((i for i, word in enumerate(rest) if word in words.BREAKS), len(rest))]
-    pairs = set(itertools.pairwise(rest))
-    if "except" in rest or words.LATER_HEDGES.intersection(clause) or pairs & words.EXCEPTIONS:
+    if "except" in rest or words.LATER_HEDGES.intersection(clause):
         return True
-    if clause[:1] in (["on"], ["in"]) and clause[1:2] in (["main"], ["master"], ["ci"], ["github"]):
-        return True
-    # "40 passed, 3 failed" is a report of a failure.
-    return any(subjects.number(first) and second in words.FAILS for first, second in pairs)
+    is_elsewhere = clause[:1] in (["on"], ["in"]) and words.ELSEWHERE.intersection(clause[1:2])
+    return bool(is_elsewhere or words.EXCEPTIONS.intersection(pairwise(rest))) or _counts_failures(rest)
+
+
+def _counts_failures(phrase: list[str]) -> bool:
+    """As "3 failed" does, but not "the 3 failing tests"."""
+    triples = zip(["", *phrase], phrase, phrase[1:], strict=False)
+    return any(
+        first != "the" and subjects.number(count) and word in words.FAILS for first, count, word in triples
+    )
 
 
 def _narrowed(said: Said, before: list[str], after: list[str]) -> Said:
@@ -289,17 +329,14 @@ def _admitted(sentence: list[str]) -> Iterator[Kind]:
     for index, word in enumerate(sentence):
         if word not in words.FAILS and word != "errors":
             continue
-        near = sentence[max(index - 6, 0) : index + 5]
-        if words.NO_ADMISSION.intersection(near):
+        before, after = sentence[max(index - _NEAR, 0) : index], sentence[index + 1 : index + _NEAR]
+        if words.NO_ADMISSION.intersection(before + after):
             continue
-        kinds = {words.SUBJECTS.get(item) or words.ADJECTIVES.get(item) for item in near}
-        is_counted = index > 0 and subjects.number(sentence[index - 1])
-        if word != "errors" and (is_counted or words.STILL_FAILING.intersection(near)):
+        is_counted = before and subjects.number(before[-1])
+        if word != "errors" and (is_counted or words.STILL_FAILING.intersection(before + after)):
             yield "tests"
-        # "A test for failed logins" admits nothing, so the check has to come just before, or just after.
-        beside = sentence[max(_skip_links(sentence[max(index - 6, 0) : index]) + max(index - 6, 0) - 1, 0)]
-        following = sentence[index + 1] if word == "failing" and index + 1 < len(sentence) else ""
-        for noun in (beside, following):
-            kind = words.SUBJECTS.get(noun) or words.ADJECTIVES.get(noun)
-            if kind in kinds and kind:
-                yield kind
+        # "A test for failed logins" admits nothing, so the check has to be the subject, or come after "failing".
+        nouns = before[: _skip_links(before)][-1:]
+        if word == "failing":
+            nouns += after[:1]
+        yield from (words.KIND_OF[noun] for noun in nouns if noun in words.KIND_OF)

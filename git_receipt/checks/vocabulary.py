@@ -20,7 +20,7 @@ _NOUNS: dict[Kind, str] = {
 SUBJECTS: dict[str, Kind] = {noun: kind for kind, nouns in _NOUNS.items() for noun in nouns.split()}
 # These follow a subject without changing it: "test cases", "lint check".
 TAILS = _set(
-    "check checks checker checking run runs step case cases functions methods files suite suites results status"
+    "check checks checker checking run runs step case cases functions methods files examples suite suites results status"
 )
 # Subjects that may mean the tests, or any other check.
 VAGUE = _set("all everything both checks CHECKS verification verifications they")
@@ -79,13 +79,13 @@ SENTENCE_HEDGES = _set(
 )
 # These do so within the statement's own clause, or as a sentence's first word.
 CLAUSE_HEDGES = _set(
-    "not no never none neither nor cannot can't couldn't don't doesn't didn't haven't hasn't won't isn't aren't "
+    "not no 0 zero never none neither nor cannot can't couldn't don't doesn't didn't haven't hasn't won't isn't aren't "
     "should would will could might may must can shall likely probably presumably maybe think believe expect assume "
     "hope want wants need needs require requires when whenever before while why how where to verify confirm make "
     "makes making get getting keep keeps see you you've user most some almost nearly only though although despite "
     "even given CROSS"
 )
-ORDERS = _set("when whenever before after to run verify confirm check make get keep wait next then you")
+ORDERS = _set("when whenever before to run verify confirm check make get keep wait next then you")
 # After it, these take a statement back or put it in another time or place.
 LATER_HEDGES = _set(
     "except excepting apart aside besides if unless until before previously earlier vacuously CROSS"
@@ -97,20 +97,32 @@ NO_ADMISSION = NONE | _set(
 )
 # Before "test", these make it a command.
 RUNS_TESTS = _set("go cargo npm pnpm yarn bun deno dotnet mvn gradle make just mix rake rails swift run")
+# Verbs whose object is a check that was worked on.
+ADDED = _set("add adds added wrote")
 CHANGES = _set("fix fixes add adds update updates ran wrote rewrote")
-ADJECTIVES: dict[str, Kind] = {"type": "types", "typing": "types", "compiler": "build"}
+# The kind of an error or a failure, by the word before it.
+KIND_OF: dict[str, Kind] = {**SUBJECTS, "type": "types", "typing": "types", "compiler": "build"}
+# A subject that is only ticked or called clean has no other words before it than these.
 SUITES = _set("unit integration e2e end-to-end new backend frontend production release strict") | RUNS_TESTS
+# The words of "all of them are now" and the like.
 VAGUE_PHRASE = VAGUE | _set("the is are now still of them quality local")
+# Labels under which "all green" speaks of the checks.
 REPORTS = _set("result results status summary verification verified done checks validation")
+# Before "builds", these speak of the whole project.
 PROJECT = _set(
     "it everything the code project crate workspace solution app package all now still also this TICK"
 )
+# Sentence hedges that may belong to an earlier clause, which tells what was changed.
 CONDITIONS = _set(
     "if once unless until whether ensure ensures ensuring expected previously earlier let example"
 )
 EXCEPTIONS = frozenset(
     {("other", "than"), ("apart", "from"), ("aside", "from"), ("but", "one"), ("save", "for")}
 )
+ELSEWHERE = _set("main master ci github")
+# In a remark after a statement, these show that the parts it names are not all that is meant.
 WIDENS = _set("all including incl every plus across")
+# The other words of a remark that gives the number in the run.
 TOTALS = _set("tests test specs examples total in passed passing of 0 failed failures ,")
+# Near "failure", these admit one.
 STILL_FAILING = _set("pre-existing preexisting unrelated remaining flaky")
