@@ -3,7 +3,6 @@
 Each word that can say so, such as "pass" or "clean", is tried with the subjects before it and the words around it.
 """
 
-import itertools
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
