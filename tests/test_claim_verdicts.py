@@ -60,7 +60,7 @@ CASES = {
     "a script before the failure": (ALL, [MayHaveRun(), BAD], "contradicted", 1),
     "a script of another kind": (ALL, [MayHaveRun("lint")], "unsupported", None),
     "vague words after lint": (VAGUE, [GOOD, EDIT, LINT], "unknown", 0),
-    "vague words after a failure": (VAGUE, [BAD], "contradicted", 0),
+    "vague words after a failure": (VAGUE, [BAD, LINT], "contradicted", 0),
     "tests build the code": (Said("build", "part"), [ran(3, runner="cargo")], "unknown", None),
     "the count": (count(40), [GOOD], "supported", 0),
     "too many": (count(45), [GOOD], "contradicted", 0),

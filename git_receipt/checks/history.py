@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from git_receipt.checks.steps import Changed, MayHaveRun, Program, Ran, Step
-from git_receipt.evidence.checks import Basis, Check, Kind, Said, verdict
+from git_receipt.evidence.checks import KINDS, Basis, Check, Kind, Said, verdict
 
 # A check of one of these kinds may do the work of the first, as `cargo test` builds and `next build` checks types.
 _MAY_INCLUDE: dict[Kind, tuple[Kind, ...]] = {
@@ -150,6 +150,9 @@ class _History:
     def _may_have_run_after(self, position: int, counts_parts: bool = True) -> bool:
         """Whether anything after that step may be the check that the claim speaks of, with no known result."""
         kind = self.said.kind
+        # "All green" may speak of other checks alone, but is still false while the tests fail.
+        may_mean_any = self.said.wording == "vague" and position <= self.last_change
+        others = KINDS if may_mean_any else _MAY_INCLUDE[kind]
         for step in self.steps[position + 1 :]:
             if isinstance(step, MayHaveRun) and step.kind in (None, kind, *_MAY_INCLUDE[kind]):
                 return True
@@ -159,9 +162,7 @@ class _History:
             if check.kind == kind:
                 if check.outcome == "unknown" and (counts_parts or check.scope != "filtered"):
                     return True
-            elif check.outcome != "failed" and (
-                self.said.wording == "vague" or check.kind in _MAY_INCLUDE[kind]
-            ):
+            elif check.outcome != "failed" and check.kind in others:
                 return True
         return False
 

@@ -27,6 +27,10 @@ _PLAN = re.compile(
     r"|should|would|will|must|need to|needs to|make sure|ensure|if|once|when|says?|said|wrote|looks? like|steps)\b|'ll\b"
 )
 _REPORT = re.compile(r"\b(?:summar\w+|results?|completed?|done|implemented|changed|after)\b")
+_RESULTS = re.compile(
+    r"(?:final |test )?(?:results?|verification|validation|checks|testing|tests|status)(?: results)?"
+)
+_TICKS = re.compile("[✅✓✔]")
 _TOKEN = re.compile(
     r"""`[^`]{1,300}`|"[^"]{1,300}"|“[^“”]{1,300}”|(?<!\w)'[^']{1,300}'(?!\w)"""
     r"|\d{1,3}(?:,\d{3}){1,2}\b|\w+(?:[-./:']{1,2}\w+)*%?|->|=>|[-.,;:!?()|&+/=—–→✅✓✔☑🟢❌✗✘]"  # noqa: RUF001
@@ -81,11 +85,17 @@ def _asserted_lines(text: str) -> Iterator[str]:
 
 
 def _unwrapped(text: str) -> Iterator[str]:
-    """The lines outside code blocks. One that was wrapped in mid-sentence, as in a commit message, is joined again."""
+    """The lines outside code blocks, and the ticked ones in a block that is headed as results.
+
+    A line that was wrapped in mid-sentence, as in a commit message, is joined again.
+    """
     fence = held = ""
+    has_results = False
     for line in map(str.strip, text.splitlines()):
         if fence:
             fence = "" if line.startswith(fence) else fence
+            if has_results and _TICKS.search(line[:_LONGEST_LINE]):
+                yield line[:_LONGEST_LINE]
             continue
         if len(line) > _LONGEST_LINE:
             continue
@@ -96,6 +106,8 @@ def _unwrapped(text: str) -> Iterator[str]:
         if held:
             yield held
         opening = _FENCE.fullmatch(line)
+        if not opening and line:
+            has_results = bool(_RESULTS.fullmatch(line.lower().strip("#*: ")))
         fence, held = (opening[1], "") if opening else ("", line)
     if held:
         yield held

@@ -14,7 +14,7 @@ UNBACKED: tuple[Verdict, ...] = ("narrower", "stale", "contradicted", "unsupport
 Wording = Literal["plain", "named", "vague", "qualified"]
 
 # One run of these prints a count for each package or module, or counts subtests too, so a smaller number can be true.
-_COUNTS_IN_PARTS = ("go", "cargo", "maven", "gradle", "dotnet", "node")
+_COUNTS_IN_PARTS = ("go", "cargo", "nextest", "maven", "gradle", "dotnet", "node")
 # Up to this many, "all 8 tests pass" after a filtered run that gave no count means the tests of that run.
 _FEW = 50
 
