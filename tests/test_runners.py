@@ -25,6 +25,7 @@ COMMANDS = {
         vendor/bin/phpunit; make -j 4 test; npm test; npm t; npm run test:ci; npm test -- --coverage; pnpm -r test
         yarn test --watchAll=false; just test; mise run test; mise exec node@20 -- npm test; tox -e py311; nox -s tests
         task test; bundle exec rake spec; hatch test; make test V=1; bun run test; make -C . test; npx turbo run test
+        mvn clean install; ./gradlew build
     """,
     "tests filtered": """
         pytest tests/test_a.py; pytest -k one; pytest -xk one; pytest --lf; pytest tests/unit; pytest --odd a.py::b
@@ -52,7 +53,6 @@ COMMANDS = {
         python -m build; dotnet build
     """,
     "lint whole, tests whole": "make lint test; just lint test; mise run lint ::: test; tox -e lint,py312",
-    "tests whole, build whole": "mvn clean install; ./gradlew build",
     "None whole": "make; make check; tox; ./ci.sh; npm run verify; scripts/test.sh",
     "": """
         ls; pytest --help; pytest --collect-only; jest --listTests; cargo test --no-run; cargo test -- --list; tsc -v
@@ -186,6 +186,13 @@ def test_other_kinds(name):
     ("command", "output", "exit_code", "expected"),
     [
         ("go test ./...", "", 0, {"tests": "passed", "build": "passed", "types": "passed"}),
+        (
+            "gradle build",
+            "BUILD SUCCESSFUL in 1s",
+            None,
+            {"tests": "passed", "build": "passed", "types": "passed"},
+        ),
+        ("mvn package", "[INFO] BUILD FAILURE", 1, {"tests": "unknown", "build": "failed"}),
         ("tsc", "", 0, {"types": "passed", "build": "passed"}),
         ("npm run build", "> tsc -b && vite build", 0, {"build": "passed", "types": "passed"}),
         ("pytest", "", None, {"tests": "unknown"}),

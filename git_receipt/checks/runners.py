@@ -50,6 +50,8 @@ class Invocation(msgspec.Struct, frozen=True, omit_defaults=True):
     is_task: bool = False
     # The command does other work too, as `make lint test` does, so its failure need not be this check's.
     shares_exit: bool = False
+    # These tests are a step of a build, as with `mvn package`, whose result is a check too.
+    builds: bool = False
 
 
 @cache
@@ -213,15 +215,14 @@ def _tasks(
         kinds = [kind for kind in task.kinds if kind != "tests" or not _skips_tests(own)]
         has_other_work |= not kinds and name != "clean"
         of_task = limits if task.is_whole else [*limits, Part("unknown", (name,))]
-        for kind in kinds:
+        builds = kinds == ["tests", "build"]
+        for kind in kinds[:1] if builds else kinds:
             of_kind = [*of_task, arguments.part(_ANY_RUNNER._replace(kind=kind or "tests"), given)]
             fixes = task.fixes or given.has(_ANY_RUNNER.fixing)
-            found.append(_invocation(kind, runner.name, of_kind, fixes, is_task=True))
+            found.append(replace(_invocation(kind, runner.name, of_kind, fixes, is_task=True), builds=builds))
     if len(found) == 1 and not has_other_work:
         return tuple(found)
-    # A build that includes its tests has failed if they have.
-    is_one_build = len([name for name in names if name != "clean"]) == 1
-    return tuple(replace(one, shares_exit=not (is_one_build and one.kind == "build")) for one in found)
+    return tuple(replace(one, shares_exit=True) for one in found)
 
 
 def _split_tasks(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 import msgspec
+from msgspec.structs import replace
 
 from git_receipt.checks.runner_table import OTHER_RUNNER, RUNNERS, SCRIPT_RUNNER, TASK_RUNNERS
 from git_receipt.checks.runners import Invocation, runner_names
@@ -199,6 +200,13 @@ def check(
     `summaries` are those that may be its own, `exit_code` is None unless it is the runner's own, and `has_end` says
     that no failure can have been cut off or filtered out of the output. A run that found no test is no check.
     """
+    if invocation.builds:
+        # A failure is the build's, and the tests' only if their summary says so.
+        tests = replace(invocation, builds=False, shares_exit=True)
+        build = replace(invocation, builds=False, kind="build")
+        of_build = [one for one in check(build, summaries, exit_code, has_end) if one.kind != "tests"]
+        of_tests = [one for one in check(tests, summaries, exit_code, has_end) if one.kind == "tests"]
+        return (*of_tests, *of_build)
     own = [summary for summary in summaries if is_from(invocation, summary)]
     if exit_code != 0 and _never_began(invocation, own, exit_code):
         return ()
