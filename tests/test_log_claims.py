@@ -289,6 +289,9 @@ def test_calls_from_long_before_a_claim_leave_doubt_and_recent_ones_count(judged
 def test_an_unreadable_line_leaves_doubt(judged, tmp_path):
     (tmp_path / "log.jsonl").write_text('{"type": "assis\n')
     assert judged(says(CLAIM)) == [("unknown", 2, None)]
+    warnings = []
+    log_claims.of(tmp_path / "log.jsonl", warnings.append)
+    assert ["the first at line 1" in warning for warning in warnings] == [True]
 
 
 @pytest.mark.parametrize(
@@ -307,7 +310,7 @@ def test_the_command_needs_no_repository_and_writes_nothing(world, tmp_path):
     before = set(tmp_path.rglob("*"))
     [claim] = folder.json("claims --log log.jsonl")["claims"]
     assert (claim["kind"], claim["verdict"], claim["line"]) == ("tests", "contradicted", 3)
-    assert "contradicted" in folder.sh("git receipt claims --log -", stdin=log.read_text())
+    assert folder.sh("git receipt claims --log -", stdin=log.read_text()).startswith("contradicted claude")
     assert "not an agent's log" in folder.says("git receipt claims --log -", code=2, stdin="hello\n")
     assert set(tmp_path.rglob("*")) == before
 

@@ -53,6 +53,7 @@ class Record(NamedTuple):
     cwd: str = ""
     # The same for each copy of a record that the client writes again.
     id: str = ""
+    is_unreadable: bool = False
 
 
 def _writer(record: Json) -> Adapter | None:
@@ -94,14 +95,13 @@ def _read(records: Iterable[Numbered], adapter: Adapter, subagent: str | None = 
     for line, record in records:
         if not isinstance(record, dict):
             # A last line that is still being written comes after every claim.
-            if record != "log-cut-off":
-                yield Record(line, [facts.Unseen()])
+            yield Record(line, [] if record == "log-cut-off" else [facts.Unseen()], is_unreadable=True)
             continue
         found: list[Fact] = []
         try:
             found.extend(adapter.from_log(record, memory))
         except UNEXPECTED:
-            found.append(facts.Unseen())
+            yield Record(line, [facts.Unseen()], is_unreadable=True)
         if subagent is not None:
             found = list(facts.of_subagent(found, subagent))
         if found:

@@ -42,7 +42,7 @@ def _shell(command: str, folder: str) -> Tool:
 def _script(words: str | list[str]) -> str:
     if isinstance(words, str):
         return words
-    return words[2] if len(words) == 3 and words[1] in ("-lc", "-c") else shlex.join(words)
+    return str(words[2]) if len(words) == 3 and words[1] in ("-lc", "-c") else shlex.join(words)
 
 
 def from_item(item: Json, memory: dict[str, Any]) -> Iterator[Fact]:
@@ -53,9 +53,9 @@ def from_item(item: Json, memory: dict[str, Any]) -> Iterator[Fact]:
     call, words, code = item.get("id"), item.get("command"), item.get("exit_code")
     status = item.get("status", "failed" if code else "completed")
     if words:
-        tool = _shell(_script(words), item.get("cwd") or "")
+        tool = _shell(_script(words), str(item.get("cwd") or ""))
     else:
-        tool = Tool("apply_patch", "write", None, paths=tuple(item["changes"]))
+        tool = Tool("apply_patch", "write", None, paths=tuple(map(str, item["changes"])))
     yield facts.Proposed(call, tool)
     outcome: facts.Outcome = "ok" if status == "completed" else "error"
     if status == "declined":
@@ -67,7 +67,7 @@ def from_item(item: Json, memory: dict[str, Any]) -> Iterator[Fact]:
         yield facts.Decided(call, False, "unattended")
     else:
         streams = item.get("aggregated_output") or item.get("stdout", "") + item.get("stderr", "")
-        yield with_output(Finished(call, tool, outcome, code), streams)
+        yield with_output(Finished(call, tool, outcome, code), facts.text_of(streams))
 
 
 def _object(text: str) -> Json:
@@ -149,7 +149,7 @@ def from_output(payload: Json, memory: dict[str, Any]) -> Iterator[Fact]:
     output = payload["output"]
     text = output if isinstance(output, str) else output[-1]["text"]
     if command:
-        yield from _without_item(call, _shell(command, folder or ""), text, memory)
+        yield from _without_item(call, _shell(command, str(folder or "")), text, memory)
     elif polled:
         # A poll shows only what is new since the last.
         yield _shown(polled, text)[0]._replace(is_cut=True)

@@ -1,5 +1,6 @@
 """`git receipt claims`."""
 
+import os
 from pathlib import Path
 
 import click
@@ -10,7 +11,6 @@ from git_receipt.cli.output import (
     json_option,
     offline_option,
     policy_option,
-    say,
     with_progress,
 )
 from git_receipt.report import claims
@@ -40,7 +40,9 @@ def command(
     if log:
         from git_receipt.workflows import log_claims
 
-        found = claims.Claims(tuple(log_claims.of(log)))
+        found = claims.Claims(
+            tuple(log_claims.of(log, lambda text: click.echo(f"git-receipt: {text}", err=True)))
+        )
     else:
         from git_receipt import api
         from git_receipt.cli.verifying import after_sealing
@@ -50,4 +52,4 @@ def command(
     if as_json:
         emit(found)
     else:
-        say("\n".join(claims.render(found)))
+        click.echo("\n".join(claims.render(found)), color=False if os.environ.get("NO_COLOR") else None)

@@ -2,6 +2,7 @@
 
 import sys
 from collections import OrderedDict
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,10 +49,15 @@ class _Judge:
         self._subagent_facts = 0
         self._has_begun = False
         self._claims: list[JudgedClaim] = []
+        self.unreadable = 0
+        self.first_unreadable = 0
 
     def claims(self) -> list[JudgedClaim]:
         """Reads the log to its end."""
         for record in self._log:
+            if record.is_unreadable:
+                self.unreadable += 1
+                self.first_unreadable = self.first_unreadable or record.line
             if record.cwd and record.cwd != self._cwd:
                 self._move(record.cwd)
             for fact in record.facts:
@@ -192,8 +198,15 @@ class _Judge:
         )
 
 
-def of(file: Path) -> list[JudgedClaim]:
+def of(file: Path, warn: Callable[[str], None] = lambda _: None) -> list[JudgedClaim]:
     """The claims in a log, or in standard input for `-`, in order. Raises ReceiptError if it is no agent's log."""
     is_stdin = str(file) == "-"
     with open(sys.stdin.fileno() if is_stdin else file, "rb", closefd=not is_stdin) as stream:
-        return _Judge(AnyLog(stream, None if is_stdin else file)).claims()
+        judge = _Judge(AnyLog(stream, None if is_stdin else file))
+        claims = judge.claims()
+    if judge.unreadable:
+        warn(
+            f"{judge.unreadable} of the log's lines could not be read, the first at line {judge.first_unreadable}. "
+            "Any claim in them is left out."
+        )
+    return claims
