@@ -31,7 +31,7 @@ def kinds(text):
     - [x] All tests pass
     ## Test plan\\n- [x] All tests pass\\n- [ ] Try it on a phone
     **Tests:** all passing
-    Results:\n```\n✅ All tests pass\n```
+    Results:\\n```\\n✅ All tests pass\\n```
     I didn't touch the schema, and all tests pass.
     Fixed the crash that happens if the cart is empty, and all tests pass.
     Fixed the two failing tests. All tests pass.
@@ -205,7 +205,7 @@ def test_each_kind_that_is_named(text, expected):
     It prints `All tests pass` at the end.
     ```\\nAll tests pass\\n```
     │ Tests passing │
-    The screen looks like this:\n```\n✅ All tests pass\n```
+    The screen looks like this:\\n```\\n✅ All tests pass\\n```
     The test passes a token to the client.
     The test passes `None` as the clock.
     The tests pass the folder to the helper.
