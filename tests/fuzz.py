@@ -19,7 +19,7 @@ from world import World
 
 from git_receipt.agents import commands, known, logs
 from git_receipt.agents.reader import Reader
-from git_receipt.checks import language, plan, summaries
+from git_receipt.checks import junit, language, plan, summaries
 from git_receipt.errors import ReceiptError
 from git_receipt.evidence import chain
 from git_receipt.evidence.receipt import Receipt
@@ -86,6 +86,10 @@ SHELL = (
 OUTPUT = (
     "\n|5 |99999999999 |passed|failed|skipped|, | in 0.1s|=== |Tests: |total|ok  \t|FAIL|--- PASS: |a\t0.1s|test result: |ok. |"
     "; |Ran 5 tests|OK|Tests run: 5|Failures: 1|BUILD SUCCESS|examples|# pass |Found |errors|make: *** |not found|\x1b[0m"
+).split("|")
+XML = (
+    "<testsuites>|</testsuites>|<testsuite>|</testsuite>|<testcase/>|<testcase>|</testcase>|<failure/>|<error/>|<skipped/>|"
+    "<testcase |<testsuite |time='|tests='|'>|'/>|<?xml version='1.0' encoding='|utf-16|'?>|<!DOCTYPE a [|]>|&a;"
 ).split("|")
 ENGLISH = (
     "all |All |tests |test |pass|passed |passing|fail|lint |build |types |clean|green|not |should |are |and |the |5 |5/5 |"
@@ -186,6 +190,16 @@ class Targets:
         kinds = [said.kind for said in language.statements(spelled(data, ENGLISH))]
         assert len(kinds) == len(set(kinds))
 
+    def junit(self, data):
+
+        folder = self.ana.world.root
+        text = spelled(data, XML)
+        for report in (text, f"<testsuite>{text}</testsuite>"):
+            (folder / "junit.xml").write_bytes(report.encode())
+            with suppress(junit.Unreadable):
+                summary = junit.read(folder, "junit.xml", ["junit.xml"])
+                assert summary.passed + summary.failed + summary.skipped <= report.count("testcase")
+
     def run(self, target, data):
 
         # No log may stop a receipt, even with a clear error.
@@ -193,7 +207,7 @@ class Targets:
             getattr(self, target)(data)
 
 
-NAMES = ("notes", "block", "export", "settings", "logs", "shell", "summaries", "statements")
+NAMES = ("notes", "block", "export", "settings", "logs", "shell", "summaries", "statements", "junit")
 AT = {"timestamp": "2027-01-01T00:00:00Z"}
 RECORDS = {
     "claude": [
