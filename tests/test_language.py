@@ -106,6 +106,7 @@ WORDINGS = {
         The new tests pass.
         All auth tests pass.
         Both tests pass.
+        test:e2e: all passing
         All 5 new tests pass.
         The test passes.
         `test_refund` now passes.
@@ -119,6 +120,7 @@ WORDINGS = {
         All checks pass.
         Everything passes.
         All green.
+        The migration is done and passing.
         Done, all passing now.
     """,
     "qualified": """
@@ -144,6 +146,7 @@ def test_a_claim_of_less_than_the_whole(wording, text):
         ("The build and tests pass.", "tests build"),
         ("ruff and mypy are clean.", "lint types"),
         ("Lint is clean.", "lint"),
+        ("All checks pass (format, lint and types).", "lint types"),
         ("Lint: 0 issues", "lint"),
         ("RuboCop reports no offenses.", "lint"),
         ("No clippy warnings.", "lint"),

@@ -168,6 +168,8 @@ def _without_subject(before: list[str], end: int, word: str, after: list[str]) -
     """As in "everything passes" and "12/12 passing", which may speak of the tests."""
     if word not in words.PASSES or word.startswith("succe"):
         return None
+    if before[-2:] in (["complete", "and"], ["done", "and"]) and word == "passing":
+        return _Match([_VAGUE], len(before))
     start = len(before)
     while start and before[start - 1] not in words.BREAKS:
         start -= 1
@@ -185,9 +187,20 @@ def _without_subject(before: list[str], end: int, word: str, after: list[str]) -
     if start and before[start - 1] in (":", "|") and end and before[end - 1] not in words.REPORTS:
         return None
     if words.VAGUE.intersection(clause):
-        return _Match([_VAGUE], start)
+        return _Match(_listed(after) or [_VAGUE], start)
     count = subjects.number(clause[0])
     return _Match([replace(_VAGUE, count=count)], start) if count and word != "green" else None
+
+
+def _listed(after: list[str]) -> list[Said]:
+    """The checks that are listed next, as in "all checks pass: lint, types and tests"."""
+    if after[:1] not in (["("], [":"], ["-"]):
+        return []
+    listed = after[1 : after.index(")")] if after[0] == "(" and ")" in after else after[1:]
+    found = subjects.ending_at(listed, len(listed))
+    is_bare = all(words.SUITES.issuperset(item.modifiers) for item in found)
+    is_all = found and (words.OTHER_CHECKS | words.AND).issuperset(listed[: found[-1].start])
+    return [item.said for item in found] if is_bare and is_all else []
 
 
 def _passes_object(before: list[str], word: str, after: list[str]) -> _Match | None:

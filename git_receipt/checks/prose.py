@@ -119,6 +119,8 @@ def _words(line: str) -> Iterator[str]:
             yield from _code(token[1:-1])
         elif token[0] in "\"'“":
             yield QUOTE
+        elif token.startswith("test:"):
+            yield SOME_TESTS
         elif _TEST_NAME.search(token):
             yield TEST_NAME
         elif token[0].isdigit():
