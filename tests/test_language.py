@@ -24,6 +24,8 @@ def kinds(text):
     **All tests passed** after the rename.
     The full test suite is green.
     The suite passes.
+    The tests were all green.
+    When I ran the suite, all tests passed.
     Every test passes.
     All existing tests continue to pass.
     All specs pass.
@@ -71,6 +73,7 @@ def test_a_claim_of_the_whole_suite(text):
         ("Tests: 42 passed, 0 failed", "part", 42),
         ("`pytest -q`: 42 passed", "part", 42),
         ("pytest: `42 passed in 0.3s`.", "part", 42),
+        ("Ran the test suite: 42 passed.", "all", 42),
         ("12/12 passing", "part", 12),
         ("RSpec: 18 examples, 0 failures", "part", 18),
         ("| Tests | ✅ 42 passed |", "part", 42),
@@ -152,6 +155,9 @@ def test_a_claim_of_less_than_the_whole(wording, text):
         ("No clippy warnings.", "lint"),
         ("`npm run lint` passes", "lint"),
         ("No type errors.", "types"),
+        ("There are no lint or type errors.", "lint types"),
+        ("ESLint shows no errors or warnings.", "lint"),
+        ("TypeScript compiles with no errors.", "types"),
         ("Type checking passes.", "types"),
         ("`tsc --noEmit` is clean", "types"),
         ("It type-checks cleanly.", "types"),

@@ -119,6 +119,9 @@ def _passes(before: list[str], word: str, after: list[str]) -> _Match | None:
     """As in "tests and lint pass", "tests: 42 passed" and "all green"."""
     if word != prose.TICK and not _ends_statement(after):
         return None
+    if word in ("green", "successful", "clean"):
+        # "Were green" reports a run, as "passed" does. "Were passing" tells of an earlier time.
+        before = ["is" if item in ("was", "were") else item for item in before]
     end = _skip_links(before)
     links = before[end:]
     found = subjects.ending_at(before, end)
@@ -237,6 +240,8 @@ def _compiles(before: list[str], word: str, after: list[str]) -> _Match | None:
     )
     if is_of_project and (is_cleanly or is_bare):
         return _Match([Said(_VERB_KINDS.get(word, "build"), "part")], len(before))
+    if is_cleanly and clause == ["typescript"]:
+        return _Match([Said("types", "part")], len(before))
     if is_cleanly and word.endswith("s"):
         return _Match([Said(_VERB_KINDS.get(word, "build"), "part", wording="named")], len(before))
     return None
@@ -244,12 +249,10 @@ def _compiles(before: list[str], word: str, after: list[str]) -> _Match | None:
 
 def _no_problems(before: list[str], word: str, after: list[str]) -> _Match | None:
     """As in "no type errors", "ruff: 0 issues" and "12 examples, 0 failures"."""
-    if (
-        after
-        and after[0] not in words.AFTER_PASSES
-        and after[0] not in ("found", "remain", "remaining", "left")
-    ):
+    if after and after[0] not in words.AFTER_PASSES and after[0] not in words.AFTER_PROBLEMS:
         return None
+    if before[-4:-3] == ["no"] and before[-2] == "or" and words.KIND_OF.keys() >= {before[-3], before[-1]}:
+        return _Match([Said(words.KIND_OF[noun], "part") for noun in before[-3::2]], len(before) - 4, -4)
     if len(before) > 1 and before[-2] in words.NONE:
         kind = words.KIND_OF.get(before[-1])
         return _Match([Said(kind, "part")], len(before) - 2, -2) if kind else None
@@ -279,7 +282,7 @@ def _clause(before: Sequence[str]) -> Sequence[str]:
 def _is_hedged(before: list[str], start: int) -> bool:
     """Whether the words before a statement make it a plan, a condition, a denial or someone else's."""
     opening = max((i + 1 for i, item in enumerate(before[:start]) if item in (";", "but")), default=0)
-    if before[opening : opening + 2] == ["as", "expected"]:
+    if before[opening : opening + 2] in (["as", "expected"], ["when", "i"]):
         opening += 2
     sentence, lead = before[opening:], before[opening:start]
     first = sentence[0] if sentence else ""

@@ -24,7 +24,7 @@ _BOX = re.compile(r"\[[xX✓]\]")
 _PLAN = re.compile(
     r"\b(?:plan|next steps?|to-? ?dos?|to do|remaining|criteria|definition of done|goals?|requirements?|expected"
     r"|examples?|mock-?up|template|proposed|prerequisites?|before|baseline|previously|how to|to (?:verify|test|confirm)"
-    r"|should|would|will|must|need to|needs to|make sure|ensure|if|once|when|says?|said|wrote|looks? like|steps)\b|'ll\b"
+    r"|should|would|will|must|need to|needs to|make sure|ensure|if|once|when|says?|said|wrote|looks? like)\b|'ll\b"
 )
 _REPORT = re.compile(r"\b(?:summar\w+|results?|completed?|done|implemented|changed|after)\b")
 _RESULTS = re.compile(

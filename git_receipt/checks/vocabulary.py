@@ -30,7 +30,7 @@ OTHER_CHECKS = _set(
 )
 # Of a subject, these say that all of it is meant, that nothing is left out, or that it is one test.
 WHOLE = _set("all every full whole entire complete")
-NEUTRAL = _set("the of our your my its project project's existing automated final TICK") | WHOLE
+NEUTRAL = _set("the of our your my its project project's existing automated final 100% TICK") | WHOLE
 SINGULAR = _set("test spec SOME_TESTS TEST_NAME")
 # Tests of these sorts are not ones that a runner runs here.
 NOT_RUN_HERE = _set("manual ci remote upstream")
@@ -58,12 +58,13 @@ AFTER_PASSES = _set(
     "at because since cleanly successfully locally here consistently reliably perfectly fine unchanged today via "
     "100% both all when"
 )
+AFTER_PROBLEMS = _set("or found reported remain remaining left")
 AND = _set("and , plus")
 BREAKS = _set(", ; : - | ( ) and but so")
 # A subject does not reach back past these.
 STOPS = BREAKS | _set(
     "that which because since as with now then confirmed confirms confirming verified shows showing made got "
-    "is are have has i we plus also after"
+    "is are have has ran reran re-ran i we plus also after"
 )
 PREPOSITIONS = _set("for in of from under covering across")
 PARTS = _set(
@@ -92,14 +93,14 @@ LATER_HEDGES = _set(
 )
 # With one of these, a mention of a failure admits none.
 NO_ADMISSION = NONE | _set(
-    "fix fixes fixed fixing resolved resolves was were previously before earlier without if when would could will "
+    "fix fixes fixed fixing updated resolved resolves was were previously before earlier without if when would could will "
     "should longer not never had used initially originally now"
 )
 # Before "test", these make it a command.
 RUNS_TESTS = _set("go cargo npm pnpm yarn bun deno dotnet mvn gradle make just mix rake rails swift run")
 # Verbs whose object is a check that was worked on.
 ADDED = _set("add adds added wrote")
-CHANGES = _set("fix fixes add adds update updates ran wrote rewrote")
+CHANGES = _set("fix fixes add adds update updates wrote rewrote")
 # The kind of an error or a failure, by the word before it.
 KIND_OF: dict[str, Kind] = {**SUBJECTS, "type": "types", "typing": "types", "compiler": "build"}
 # A subject that is only ticked or called clean has no other words before it than these.
