@@ -262,3 +262,13 @@ PRINTED = sorted({line for path in SAMPLES.glob("*.txt") for line in path.read_t
 def test_any_input_gives_only_names_from_the_tables(program, words, lines, exit_code):
     found = checks(shlex.join([program, *words]), "\n".join(lines), exit_code)
     assert all(summaries.is_known_runner(check.runner) for check in found)
+
+
+@pytest.mark.parametrize(
+    ("packages", "last", "scope"),
+    [(2, "", "filtered"), (9, "", "unknown"), (9, " [no tests to run]", "filtered")],
+)
+def test_a_go_folder_with_many_packages_may_be_the_whole_project(packages, last, scope):
+    [invocation] = recognise(["go", "test", "./cmd/app/..."], {}, False)
+    output = "\n".join(f"ok  \texample.com/cmd/app/p{number}\t0.01s" for number in range(packages)) + last
+    assert summaries.check(invocation, summaries.read(output), 0, True)[0].scope == scope

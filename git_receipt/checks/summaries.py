@@ -40,6 +40,8 @@ _FAMILIES = (
     ("biome", "ruff"),
     ("ty", "ruff"),
 )
+# A folder with this many tested packages, as in `go test ./cmd/app/...`, may hold all of a project's.
+_MANY_PACKAGES = 8
 
 
 class Summary(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -56,6 +58,8 @@ class Summary(msgspec.Struct, frozen=True, omit_defaults=True):
     is_filtered: bool = False
     # It left out more than it ran.
     is_mostly_filtered: bool = False
+    # It ran the tests of so many packages that they may be all that the project has.
+    is_broad: bool = False
     # False if it cannot stand for the whole run unless the output's end is there, as with go's line for a package.
     is_final: bool = True
     # False if its counts are sums, of which the start of the output may have held more.
@@ -77,9 +81,15 @@ class _Run:
     says: set[str] = field(default_factory=set)
     counts: Counter[str] = field(default_factory=Counter)
     has_counts: bool = False
+    # Go's packages whose tests passed, and whether a filter left one with none to run.
+    packages: int = 0
+    has_unmatched_package: bool = False
 
     def add(self, line: Line, match: re.Match[str]) -> None:
         self.says.add(line.says)
+        if line.runner == "go test" and match.string.startswith("ok"):
+            self.packages += 1
+            self.has_unmatched_package |= line.says == "empty"
         self.is_final |= line.place in ("last", "trailer")
         self.has_start |= line.place == "first" or (line.place == "last" and bool(match.groupdict()))
         groups = {name: text for name, text in match.groupdict().items() if text}
@@ -113,6 +123,7 @@ class _Run:
             skipped if gives_counts else None,
             is_filtered=bool(self.counts["filtered"]),
             is_mostly_filtered=self.counts["filtered"] > passed + failed,
+            is_broad=self.packages >= _MANY_PACKAGES and not self.has_unmatched_package,
             is_final=self.is_final,
             has_start=self.has_start,
             is_empty=is_empty,
@@ -303,6 +314,8 @@ def _combined(
         outcome = "passed"
     if any(summary.is_mostly_filtered for summary in ran):
         scope = "filtered"
+    elif scope == "filtered" and any(summary.is_broad for summary in ran):
+        scope = "unknown"
     elif scope == "whole" and any(summary.is_filtered for summary in ran):
         # The command names no filter, so this one may be the project's usual setting.
         scope = "unknown"
