@@ -62,6 +62,8 @@ CASES = {
     "vague words after lint": (VAGUE, [GOOD, EDIT, LINT], "unknown", 0),
     "vague words after a failure": (VAGUE, [BAD, LINT], "contradicted", 0),
     "tests build the code": (Said("build", "part"), [ran(3, runner="cargo")], "unknown", None),
+    "their build is no lint": (Said("lint", "part"), [GOOD, ran(kind="build")], "unsupported", None),
+    "a build may lint": (Said("lint", "part"), [ran(runner="npm", kind="build")], "unknown", None),
     "the count": (count(40), [GOOD], "supported", 0),
     "too many": (count(45), [GOOD], "contradicted", 0),
     "too few": (count(38), [GOOD], "contradicted", 0),

@@ -52,6 +52,8 @@ class _History:
             for i, step in enumerate(steps)
             if isinstance(step, Ran) and step.check.kind == said.kind
         ]
+        checks = [step.check for step in steps if isinstance(step, Ran)]
+        self.test_runners = {check.runner for check in checks if check.kind == "tests"}
         # A rerun replaces a suite's earlier result, unless its own result is not known.
         latest = {run.suite: run for run in self.runs if run.check.outcome != "unknown"}
         self.results = sorted(latest.values(), key=lambda run: run.position)
@@ -159,10 +161,12 @@ class _History:
             if not isinstance(step, Ran):
                 continue
             check = step.check
+            # The build that a runner of tests does first has no lint in it.
+            is_build_for_tests = kind == "lint" and check.runner in self.test_runners
             if check.kind == kind:
                 if check.outcome == "unknown" and (counts_parts or check.scope != "filtered"):
                     return True
-            elif check.outcome != "failed" and check.kind in others:
+            elif check.outcome != "failed" and check.kind in others and not is_build_for_tests:
                 return True
         return False
 
