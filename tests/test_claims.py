@@ -164,8 +164,8 @@ def test_a_run_in_another_worktree_supports_the_claim_once(world, dev):
 )
 def test_a_gate_of_the_kind_that_passes_on_the_commit_settles_it(world, gate, grade):
     dev = set_up(world, f'[gates.{gate}]\nrun = "test -s a.txt"\n')
-    turn(Claude(dev), BREAK, RUN).end()
-    dev.sh(f"{MEND}; {EDIT}")
+    turn(Claude(dev), EDIT, BREAK, RUN).end()
+    dev.sh(MEND)
     dev.commit()
     reviewer(world, dev).passes(grade=grade)
 
