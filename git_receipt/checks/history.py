@@ -65,7 +65,11 @@ class _History:
             return Found(Basis(None, doubt=self._may_have_run_after(-1) or self._may_mean_a_program()), None)
         if not self.passes:
             return self._without_a_pass()
-        passed = min(map(self._passed, reversed(self.passes)), key=self._rank)
+        # A run of a part, whatever came of it, cannot make up for a missing run of the whole.
+        doubt = self._may_have_run_after(self.last_change, counts_parts=self.said.count is not None)
+        passed = min(
+            (self._on(run, doubt, self._is_sum(run)) for run in reversed(self.passes)), key=self._rank
+        )
         if self.said.wording in ("named", "qualified"):
             # Other tests may fail while these pass, but the last run may be the one that it speaks of.
             last = self.current[-1]
@@ -89,13 +93,10 @@ class _History:
         is_touched = run.position < self.last_touch
         return Found(Basis(run.check, "maybe" if is_touched else "no", doubt, is_sum), run.position)
 
-    def _passed(self, run: _Run) -> Found:
-        # A run of a part, whatever came of it, cannot make up for a missing run of the whole.
-        doubt = self._may_have_run_after(self.last_change, counts_parts=self.said.count is not None)
-        return self._on(run, doubt, self._is_sum(run))
-
     def _is_sum(self, last: _Run) -> bool:
         """Whether the stated count is what this run and the ones just before it passed together."""
+        if self.said.count is None:
+            return False
         total = last.check.passed or 0
         for run in reversed(self.passes[: self.passes.index(last)]):
             total += run.check.passed or 0
