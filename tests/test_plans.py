@@ -209,3 +209,17 @@ def test_what_is_source():
     )
     other = "README.md docs/a.html LICENSE a.png x.log .git/config .claude/a.json /apple/a.py ../a.py .worktrees/a/b.py"
     assert [path for path in f"{source} {other}".split() if sources.is_source(path, "/app")] == source.split()
+
+
+@pytest.mark.parametrize(
+    ("command", "started", "scope"),
+    [
+        ("npm test -- -t adds", "> jest -t adds", "filtered"),
+        ("mise run test -- ./a/...", "[test] $ go test ./... ./a/...", "whole"),
+        ("npm run test:unit", "> vitest run", "whole"),
+        ("cd web && npm run test:unit", "> vitest run", "unknown"),
+    ],
+)
+def test_a_task_runs_what_its_runner_says_that_it_started(command, started, scope):
+    made = plan.with_output(plan.of(command, "/app", "/app"), f"{started}\n", False)
+    assert [step.check.scope for step in plan.steps(made, 0, True) if isinstance(step, Ran)][:1] == [scope]

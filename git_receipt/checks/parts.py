@@ -57,6 +57,7 @@ class Part(msgspec.Struct, frozen=True, omit_defaults=True):
     sight: Sight = Sight()
     # It runs in another project, or while the work is stashed.
     on_other_files: bool = False
+    in_subfolder: bool = False
     # For a commit, what its message claims.
     said: tuple[Said, ...] | None = None
 
@@ -88,6 +89,7 @@ def of(script: Script, project: Project) -> list[Part]:
             in_background=command.in_background,
             effect=effect,
             runs=runs,
+            in_subfolder=bool(runs) and place != ".",
         )
         if runs:
             is_above = project.root.startswith(project.path(folder).rstrip("/") + "/")

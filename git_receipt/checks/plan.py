@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from git_receipt.checks import commit_messages, outputs, parts, sharing, shell, summaries
+from git_receipt.checks import commit_messages, outputs, parts, runners, sharing, shell, summaries
 from git_receipt.checks.course import Course
 from git_receipt.checks.edits import Project
 from git_receipt.checks.outputs import Sight
@@ -29,6 +29,9 @@ _QUIET = ("go build", "go vet", "staticcheck", "tsc", "eslint", "flake8", "shell
 _SHELL_FAILED = re.compile(
     r"(?:\bcd|\bsource|: line \d+|sh: \d+):[^\n]{0,200}(?:[Nn]o such file|can't cd|not found)"
 )
+# As mise, npm and yarn print it. Only so many such lines are read.
+_STARTED = re.compile(r"^(?:\[[\w:-]{1,60}\] )?[$>] ([^\n]{1,400})$", re.MULTILINE)
+_STARTED_LINES = 10
 _COMMIT_MADE = re.compile(r"^\[[^\n\]]{1,200} [0-9a-f]{7,40}\] ", re.MULTILINE)
 _COMMIT_FAILED = re.compile(
     r"^(?:nothing (?:added )?to commit|no changes added to commit|Aborting commit|fatal: |error: |husky - .{0,40} failed"
@@ -74,14 +77,14 @@ def with_output(plan: Plan, output: str, is_cut: bool) -> Plan:
     if not any(part.runs for part in plan.parts):
         return plan
     lines = output.rstrip("\n").count("\n") + 1
-    seen = [replace(part, sight=_sight(part.sight, lines, is_cut)) for part in plan.parts]
+    ends = f"{output[:_COMPLAINT_CHARACTERS]}\n{output[-_COMPLAINT_CHARACTERS:]}"
+    seen = [replace(part, sight=_sight(part.sight, lines, is_cut)) for part in _widened(plan.parts, ends)]
     printed = list(summaries.read(output))
     for summary in plan.echoed:
         if summary in printed:
             printed.remove(summary)
     shared = sharing.share(printed, seen, plan.shows_other_text)
     placed = {summary for part in shared for run in part.runs for summary in run.summaries}
-    ends = f"{output[:_COMPLAINT_CHARACTERS]}\n{output[-_COMPLAINT_CHARACTERS:]}"
     return replace(
         plan,
         parts=shared,
@@ -91,6 +94,31 @@ def with_output(plan: Plan, output: str, is_cut: bool) -> Plan:
         has_stray_refusal=any(one.is_refusal and one not in placed for one in printed),
         commit_made=_commit_made(ends),
     )
+
+
+def _widened(planned: tuple[Part, ...], output: str) -> tuple[Part, ...]:
+    """A task runner prints the command that it starts. A task that looked like a part may so prove to run all tests."""
+    tests = [(part, run) for part in planned for run in part.runs if run.invocation.kind == "tests"]
+    if len(tests) != 1 or not tests[0][1].invocation.is_task or tests[0][1].invocation.scope == "whole":
+        return planned
+    commands = (
+        command
+        for line in _STARTED.findall(output)[:_STARTED_LINES]
+        for command in shell.parse(line).commands
+    )
+    started = (
+        found
+        for command in commands
+        for found in runners.recognise(command.words, command.env, bool(command.folder.strip(".")))
+    )
+    part, run = tests[0]
+    if part.in_subfolder or {
+        found.scope for found in started if found.kind == "tests" and not found.is_task
+    } != {"whole"}:
+        return planned
+    whole = replace(run, invocation=replace(run.invocation, scope="whole", selection=""))
+    runs = tuple(whole if other is run else other for other in part.runs)
+    return tuple(replace(part, runs=runs) if other is part else other for other in planned)
 
 
 def _sight(sight: Sight, lines: int, is_cut: bool) -> Sight:
