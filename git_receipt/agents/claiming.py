@@ -65,7 +65,12 @@ def claims(
     # An imported log's times are not this worktree's.
     times = write_times.load(session.repo) if state.hooked else ()
     return [
-        TimedEvent(claim.at, events.Claim(claim.said, claim.place, state.model, claim.basis, claim.call))
+        TimedEvent(
+            claim.at,
+            events.Claim(
+                claim.said, claim.place, state.model, claim.basis, claim.call, state.turn_at(claim.at)
+            ),
+        )
         for claim in witness.judge("9999" if turn_over else state.stopped_at, gates, times)
         if claim.place == "commit" or itinerary.pays(claim.at)
     ]

@@ -7,7 +7,7 @@ import msgspec
 from git_receipt.agents.facts import Outcome
 from git_receipt.agents.witness import Memory
 from git_receipt.evidence import canonical, limits
-from git_receipt.evidence.events import Decider, Tokens
+from git_receipt.evidence.events import Decider, Tokens, TurnTag
 from git_receipt.evidence.redact import redact
 from git_receipt.git.repo import Repo
 from git_receipt.record.session import worktree_dir
@@ -99,10 +99,18 @@ class Conversation(msgspec.Struct):
     witnessed: Memory = msgspec.field(default_factory=Memory)
     stopped_at: str = ""
     answered_at: str = ""
+    # When its newest turns began, with their tags, and whether the last one's words are kept for readers.
+    turns: list[tuple[str, str]] = []
+    keeps_words: bool = False
     # The spool files in the last save, in case a crash left them there.
     spooled: list[str] = []
     # Salted digests of the newest payloads that have an identity, oldest first.
     received: dict[str, None] = {}
+
+    def turn_at(self, at: str) -> TurnTag:
+        """The tag of the turn that was running then."""
+        begun = [tag for began, tag in self.turns if began <= at]
+        return begun[-1] if begun else msgspec.UNSET
 
     def has_received(self, identity: bytes) -> bool:
         """Notes a payload's identity. True if it had been noted before."""

@@ -1,8 +1,5 @@
 """Empties the spool into the open session."""
 
-import copy
-from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -14,7 +11,6 @@ from git_receipt.agents.prices import public_name
 from git_receipt.agents.reader import Reader
 from git_receipt.agents.running import Running
 from git_receipt.agents.spool import Spooled
-from git_receipt.agents.tail import Tail
 from git_receipt.evidence import canonical
 from git_receipt.evidence.patch import UNKNOWN
 from git_receipt.git.repo import Repo
@@ -158,15 +154,11 @@ class Ingest:
 
 def _look_up_model(reader: Reader) -> None:
     """Labels are made before the log is counted, so this looks ahead in it for the model of the turn."""
-    state = reader.state
-    if state.log:
-        with suppress(OSError, *logs.UNEXPECTED):
-            tail = Tail(copy.deepcopy(state), reader.adapter, reader.name, Counter())
-            for logged in tail.read(Path(state.log), final=False):
-                if isinstance(logged.fact, facts.Model):
-                    state.model = public_name(logged.fact.name)
-                elif isinstance(logged.fact, facts.Usage) and not logged.fact.subagent:
-                    state.model = public_name(logged.fact.model)
+    for fact in reader.unread():
+        if isinstance(fact, facts.Model):
+            reader.state.model = public_name(fact.name)
+        elif isinstance(fact, facts.Usage) and not fact.subagent:
+            reader.state.model = public_name(fact.model)
 
 
 def _follow_commit_elsewhere(session: Session, conversation: str) -> None:
@@ -178,7 +170,7 @@ def _follow_commit_elsewhere(session: Session, conversation: str) -> None:
         for other in changed.values():
             commit = Session(repo, other).tally.agent_commit
             if commit and commit != session.tally.agent_commit:
-                session.update(agent_commit=commit, unclosed=True)
+                session.update(agent_commit=commit, agent_branch=None, unclosed=True)
 
 
 def from_log(session: Session, log: logs.Log, since: str) -> tuple[int, int | None, int]:

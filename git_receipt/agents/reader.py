@@ -3,6 +3,7 @@
 import copy
 import os
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -17,6 +18,7 @@ from git_receipt.agents.prices import public_name
 from git_receipt.agents.registry import Registry
 from git_receipt.agents.tail import Tail
 from git_receipt.agents.witness import Witness
+from git_receipt.agents.words import Words
 from git_receipt.errors import BadEvidence
 from git_receipt.evidence import canonical, events
 from git_receipt.evidence.events import GapReason
@@ -52,6 +54,7 @@ class Reader:
         self._names = Names(session, self._withheld)
         self._witness = Witness(self.state.witnessed, os.fspath(session.repo.worktree))
         self._calls = Calls(self.state, self._withheld, self._names, self._witness)
+        self.words = Words(session, self.state, self._withheld, self.unread)
         self._events: list[TimedEvent] = []
         self.gaps = Counter[GapReason]()
         self._registry = Registry(name, session.repo.git_dir, self.state.round)
@@ -92,13 +95,16 @@ class Reader:
             self._close_turn()
             self.state.awaits_usage = True
 
-    def text(self, text: object) -> str | None:
-        """Prompts and the model's words are not kept, even here."""
-        if not isinstance(text, str):
-            return None
-        return self._withheld.keep(
-            {"text": canonical.digest((self.state.salt + text).encode(errors="replace"))}
-        )
+    def unread(self) -> list[Fact]:
+        """Looks ahead in the main log for its models, prompts and words, and takes none of it in."""
+        found: list[Fact] = []
+        with suppress(OSError, *logs.UNEXPECTED):
+            tail = Tail(copy.deepcopy(self.state), self.adapter, self.name, Counter())
+            kinds = facts.Model | facts.Usage | facts.Prompted | facts.Spoke
+            for logged in tail.read(Path(self.state.log or ""), final=False):
+                if isinstance(logged.fact, kinds):
+                    found.append(logged.fact)
+        return found
 
     def take(self, fact: Fact, channel: str, at: str, cwd: str) -> None:
         """Queues the events that one fact of a hook's gives."""
@@ -261,12 +267,13 @@ class Reader:
                 self.session.gap(reason, count, self.adapter.name)
         self.session.journal.recover()
         first = self.session.journal.head().count
-        starts = [
-            number
+        starts = {
+            number: payload
             for number, (_, payload) in enumerate(ready, first)
             if isinstance(payload, events.TurnStart)
-        ]
-        self.turn_start = starts[-1] if starts else None
+        }
+        self.turn_start = max(starts, default=None)
+        self.words.save(starts)
         if ready:
             self.session.update(
                 agents=tuple(dict.fromkeys([*tally.agents, self.adapter.name])),

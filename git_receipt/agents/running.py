@@ -8,7 +8,7 @@ from git_receipt.agents import commands, facts
 from git_receipt.agents.itinerary import Itinerary
 from git_receipt.agents.reader import Reader
 from git_receipt.agents.spool import Spooled
-from git_receipt.evidence import canonical, events
+from git_receipt.evidence import canonical
 from git_receipt.evidence.patch import UNKNOWN, Author, TurnId
 from git_receipt.git.repo import Repo
 from git_receipt.git.snapshot import file_info
@@ -68,12 +68,13 @@ class Running:
             if name in running:
                 running[name] = change(running[name])
 
-    def _begin(self, reader: Reader, prompt: str | None, entry: Spooled) -> None:
+    def _begin(self, reader: Reader, prompt: str | None, entry: Spooled, began: str = "") -> None:
         self.now[reader.name] = Turn(
             reader.adapter.name, reader.state.model, entry.seconds, writes_anywhere=False
         )
         self.over.discard(reader.name)
-        reader.tell(canonical.timestamp(entry.seconds), events.TurnStart(reader.text(prompt)))
+        at = canonical.timestamp(entry.seconds)
+        reader.tell(at, reader.words.start(prompt, at, began or at))
 
     def _prompted(self, reader: Reader, prompt: str | None, entry: Spooled) -> None:
         before = self.now.get(reader.name)
@@ -93,7 +94,7 @@ class Running:
     def _join(self, reader: Reader, entry: Spooled, envelope: facts.Envelope) -> None:
         """Begins a turn at a call: the turn began elsewhere, or goes on after its answer."""
         trip = Itinerary(reader.name, self._repo.worktree).newest
-        self._begin(reader, None, entry)
+        self._begin(reader, None, entry, trip.began if trip else "")
         if trip and trip.has_ended and envelope.subagent:
             self.now[reader.name] = replace(self.now[reader.name], is_answered=True)
         tally = self._session.tally
@@ -114,7 +115,7 @@ class Running:
                 turn, is_answered=True, writes_anywhere=writes, written=frozenset()
             )
             self.over.add(reader.name)
-            reader.tell(canonical.timestamp(entry.seconds), events.TurnEnd(reader.text(fact.answer)))
+            reader.tell(canonical.timestamp(entry.seconds), reader.words.end(fact.answer))
         else:
             self._end(reader, fact.answer, entry)
 
@@ -130,7 +131,7 @@ class Running:
         if turn := self.now.pop(reader.name, None):
             self.boundaries += 1
             if answer is not None or not turn.is_answered:
-                reader.tell(canonical.timestamp(entry.seconds), events.TurnEnd(reader.text(answer)))
+                reader.tell(canonical.timestamp(entry.seconds), reader.words.end(answer))
 
     def _note_writes(self, name: str, tool: facts.Tool, envelope: facts.Envelope) -> None:
         if tool.kind in ("read", "search", "web") or (tool.command and commands.only_reads(tool.command)):

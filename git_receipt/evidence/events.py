@@ -116,12 +116,18 @@ class Gap(Payload, frozen=True):
     detail: Digest
 
 
+# Made up by the recorder, and shared by the events of one tool call, or of one turn.
+CallId = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$", max_length=8)]
+TurnTag = CallId | msgspec.UnsetType
+
+
 class TurnStart(Payload, frozen=True):
     """An agent began a turn."""
 
     TYPE = "turn.start"
     # Null if no person's prompt began it, or the hook did not see it.
     prompt: Digest | None
+    turn: TurnTag = msgspec.UNSET
 
 
 class TurnEnd(Payload, frozen=True):
@@ -129,13 +135,12 @@ class TurnEnd(Payload, frozen=True):
 
     TYPE = "turn.end"
     answer: Digest | None
+    turn: TurnTag = msgspec.UNSET
 
 
 ToolKind = Literal["shell", "read", "write", "search", "web", "subagent", "mcp", "other"]
 Risk = Literal["destructive", "network", "privilege", "install", "publish", "reads-secrets"]
 Decider = Literal["person", "rule", "hook", "classifier", "unattended", "unknown"]
-# Made up by the recorder, and shared by the events of one tool call.
-CallId = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$", max_length=8)]
 
 
 class ToolProposed(Payload, frozen=True):
@@ -148,6 +153,7 @@ class ToolProposed(Payload, frozen=True):
     risks: tuple[Risk, ...]
     by_subagent: bool
     detail: Digest
+    turn: TurnTag = msgspec.UNSET
 
 
 class Decision(Payload, frozen=True):
@@ -212,6 +218,7 @@ class Claim(Payload, frozen=True):
     basis: Basis
     # The call that made the basis's run, which may be in an earlier session. Null if that was a gate, or nothing.
     call: CallId | None
+    turn: TurnTag = msgspec.UNSET
 
 
 class FileRead(Payload, frozen=True):

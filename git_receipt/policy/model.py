@@ -89,6 +89,8 @@ class Policy(Strict, frozen=True):
     claims: Literal["report", "require"] = "report"
     # A Sigstore trusted_root.json, by its path from the policy's own folder.
     trusted_root: Name | None = None
+    # Signers' names, or SSH or age public keys.
+    readers: tuple[Annotated[str, msgspec.Meta(min_length=1)], ...] = ()
     signers: tuple[Signer, ...] = ()
     gates: dict[Name, Gate] = msgspec.field(default_factory=dict)
     capture: Capture = Capture()

@@ -82,6 +82,7 @@ def end(
             ),
             conversations=tally.conversations,
             agent_commit=tally.agent_commit if tally.conversations else None,
+            agent_branch=tally.agent_branch,
             lost_track=tally.lost_track or bool(turns.running(repo)),
             marks=() if keeps_files else tally.marks,
         )

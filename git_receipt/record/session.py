@@ -72,6 +72,7 @@ class Tally(Data, frozen=True):
     # The newest commit that it has a receipt for, and the newest with the work of a conversation that is going on.
     commit: str | None = None
     agent_commit: str | None = None
+    agent_branch: str | None = None
     gaps: tuple[str, ...] = ()
     # Opened because recording is always on, and not by `start`.
     automatic: bool = False

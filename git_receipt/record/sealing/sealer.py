@@ -13,7 +13,7 @@ from git_receipt.git import staged
 from git_receipt.git.objects import EMPTY_TREE
 from git_receipt.match.clone import Clone
 from git_receipt.match.compare import Target
-from git_receipt.record import always_on, stopped, turns
+from git_receipt.record import always_on, kept, stopped, turns
 from git_receipt.record.labels import book as label_book
 from git_receipt.record.labels import observe
 from git_receipt.record.labels.book import Book
@@ -131,6 +131,8 @@ class Sealer:
                     # What came after it is for a later commit, or else for a further statement.
                     session.update(unclosed=True)
             evidence.add_shares(session, shares)
+            if shares.has_agent:
+                kept.note_paid(self.repo, shares.spans, self.repo.branch, [turn.id for turn in running])
         return patch
 
     def _staged_in_turn(self, target: Target) -> Mapping[str, Version | None]:
@@ -193,7 +195,9 @@ class Sealer:
             source.commit for source in made_from
         } - {None}:
             session.update(
-                agent_commit=target.commit, unclosed=bool(turns.running(self.repo)) or session.tally.unclosed
+                agent_branch=self.repo.branch,
+                agent_commit=target.commit,
+                unclosed=bool(turns.running(self.repo)) or session.tally.unclosed,
             )
 
     def aside(self) -> Session:
@@ -228,6 +232,7 @@ class Sealer:
         if self.clone.objects.is_commit(commit):
             evidence = self.evidence_for(commit)
             evidence.add_shares(session, shares)
+            kept.note_paid(self.repo, shares.spans, session.tally.agent_branch, ())
             self.batch.add(evidence, None)
 
     def retire(self, patch: Stopped) -> None:
