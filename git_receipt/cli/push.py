@@ -1,6 +1,7 @@
 """`git receipt push`."""
 
 import shlex
+from itertools import chain
 
 import click
 
@@ -11,7 +12,7 @@ from git_receipt.git.repo import Repo
 from git_receipt.git.transport import without_credentials
 from git_receipt.report import outgoing
 from git_receipt.report.text import plural
-from git_receipt.workflows import publish
+from git_receipt.workflows import publish, sharing
 
 
 @click.command()
@@ -29,9 +30,11 @@ def command(remote: str | None, revs: tuple[str, ...], dry_run: bool) -> None:
     for sync, commits, held_back, _ in publish.plan(repo, Terminal(), remote, revs, sign=not dry_run):
         where = without_credentials(sync.remote)
         if dry_run:
-            paged(repo, outgoing.render(sync, sync.outgoing(commits), where))
+            # `git push` would send the detail of the commits that wait too, and then it is too late to look.
+            detail = outgoing.private(*sharing.parcels(sync, [*commits, *held_back]))
+            paged(repo, chain(outgoing.render(sync, sync.outgoing(commits), where), detail))
         else:
-            sent = sync.publish(commits)
+            sent = publish.with_detail(sync, Terminal(), commits)
             say(
                 f"Published {plural(len(sent), 'receipt')} to {where}." if sent else f"{where} is up to date."
             )

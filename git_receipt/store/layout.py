@@ -1,6 +1,7 @@
 """Where things are: the names of refs, and the paths inside their trees."""
 
 from git_receipt.evidence import canonical
+from git_receipt.evidence.patch import TurnId
 from git_receipt.evidence.receipt import Receipt
 
 RECEIPTS = "refs/receipts/"
@@ -57,6 +58,21 @@ def forgettable_names(receipt: Receipt) -> set[str]:
 def forgotten_path(name: str) -> str:
     """The tombstone of a receipt or a session that must not be published there again."""
     return "forgotten/" + _fan_out(name)
+
+
+def turn_name(turn: TurnId) -> str:
+    """The id under which `forget` takes a turn's private detail, or a gate run's."""
+    return f"{turn.session}-{turn.sequence}"
+
+
+def private_folder(session: str) -> str:
+    """Holds the detail of a session that is encrypted to readers."""
+    return "private/" + _fan_out(session)
+
+
+def readers_path(name: str) -> str:
+    """The list of keys that the files with this in their name are encrypted to."""
+    return "readers/" + name
 
 
 def disclosed_folder(commit: str) -> str:

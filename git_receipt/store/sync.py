@@ -7,9 +7,9 @@ from git_receipt.errors import GitError
 from git_receipt.evidence import canonical
 from git_receipt.evidence.receipt import Receipt
 from git_receipt.git import refs, transport
-from git_receipt.store import backlog, layout, notes, remotes
+from git_receipt.store import backlog, layout, notes, private, remotes
 from git_receipt.store.reader import Store
-from git_receipt.store.writer import Writer, with_receipts
+from git_receipt.store.writer import Writer, with_files, with_receipts
 
 Accept = Callable[[Receipt], bool]
 
@@ -20,6 +20,8 @@ class Outgoing(NamedTuple):
     receipts: list[Receipt]
     notes: dict[str, list[bytes]]
     disclosed: dict[str, dict[str, bytes]]
+    # Encrypted detail, by path.
+    private: dict[str, bytes]
 
 
 class Sync:
@@ -76,12 +78,13 @@ class Sync:
         receipts: dict[Receipt, None] = {}
         lines: dict[str, list[bytes]] = {}
         disclosed: dict[str, dict[str, bytes]] = {}
+        sessions: set[str] = set()
         for commit in commits:
             noted = notes.read(store.trees, store.tree(self.notes), commit)
             for receipt in store.attached(commit):
                 if (
                     not (receipt.readable and receipt.commit)
-                    or self._forgotten(receipt)
+                    or self.is_forgotten(layout.forgettable_names(receipt))
                     or not accept(receipt)
                 ):
                     continue
@@ -91,40 +94,59 @@ class Sync:
                     continue
                 if not published:
                     receipts[receipt] = None
+                sessions.update(session.id for session in receipt.manifest.sessions)
                 ours = store.disclosed(commit, store.roots_under(layout.SPARE))
                 if names := ours - store.disclosed(commit, there):
                     disclosed[commit] = {sha256: store.artifact(sha256) for sha256 in sorted(names)}
                 if receipt.raw not in noted:
                     lines.setdefault(commit, []).append(receipt.raw)
-        return Outgoing(list(receipts), lines, disclosed)
+        return Outgoing(list(receipts), lines, disclosed, self._passed_on(sessions))
+
+    def _passed_on(self, sessions: Iterable[str]) -> dict[str, bytes]:
+        """What `disclose --to` has encrypted here for these sessions, and the remote lacks."""
+        store, found = self.store, dict[str, bytes]()
+        for session in sessions:
+            ours = private.of_session(store, session, store.roots_under(layout.SPARE))
+            there = private.of_session(store, session, store.roots_under(self.logs)) if ours else {}
+            for file, (blob, *_) in ours.items():
+                if blob not in there.get(file, ()) and not self.is_forgotten([layout.turn_name(file.turn)]):
+                    found |= private.entries(file, store.objects.read(blob), private.readers(store, file))
+        return found
 
     def has_receipt_for(self, commit: str) -> bool:
         """Whether the remote, when last seen, held a statement about that commit."""
         there = self.store.roots_under(self.logs)
         return any(self.store.holds(there, receipt) for receipt in self.store.about(commit))
 
-    def _forgotten(self, receipt: Receipt) -> bool:
-        paths = [layout.forgotten_path(name) for name in layout.forgettable_names(receipt)]
+    def is_forgotten(self, names: Iterable[str]) -> bool:
+        """Whether `forget` has purged any of these, here or on the remote."""
+        paths = list(map(layout.forgotten_path, names))
         roots = [*self.store.roots_under(self.logs), *self.store.roots_under(layout.LOCAL)]
         return any(self.store.trees.file(root, path) for root in roots for path in paths)
 
     def _stale(self, commits: list[str]) -> bool:
         """Whether to fetch before the first try. Skipping it saves a connection on most pushes."""
-        receipts, lines, _ = self.outgoing(commits)
+        receipts, lines, *_ = self.outgoing(commits)
         # Someone else's receipt may have been forgotten there since.
         return bool(receipts or lines) and (
             self.notes not in self.store.refs or not all(map(self.store.sealed_here, receipts))
         )
 
-    def publish(self, commits: list[str], accept: Accept = bool) -> list[Receipt]:
-        """Sends what the remote lacks for these commits, racing other pushers, and returns the receipts sent."""
+    def publish(
+        self, commits: list[str], accept: Accept = bool, encrypted: Callable[[], dict[str, bytes]] = dict
+    ) -> list[Receipt]:
+        """Sends what the remote lacks for these commits, racing other pushers, and returns the receipts sent.
+
+        `encrypted` gives the private detail that it lacks, and is asked again after each fetch.
+        """
         with_notes = True
         sent: list[Receipt] = []
         for attempt in refs.attempts(transport.without_credentials(self.remote), tries=80):
             if attempt or (not self.fetched and self._stale(commits)):
                 self.fetch()
-            receipts, lines, disclosed = self.outgoing(commits, accept)
-            updates = self._commits(Outgoing(receipts, lines if with_notes else {}, disclosed))
+            receipts, lines, disclosed, passed_on = self.outgoing(commits, accept)
+            outgoing = Outgoing(receipts, lines if with_notes else {}, disclosed, passed_on | encrypted())
+            updates = self._commits(outgoing)
             refspecs = [f"{tip}:{ref}" for ref, (_, tip) in updates.items()]
             refused = transport.push(self.repo, self.remote, refspecs) if refspecs else {}
             tips = self.store.refs
@@ -158,12 +180,15 @@ class Sync:
     def _commits(self, outgoing: Outgoing) -> dict[str, tuple[str, str]]:
         """For each remote ref: the ref that tracks it here, and its next commit."""
         store, writer = self.store, self.writer
-        receipts, lines, disclosed = outgoing
+        receipts, lines, disclosed, encrypted = outgoing
         updates = {}
-        if receipts or disclosed:
+        if receipts or disclosed or encrypted:
             ours = self.tracking(self.log)
             tree = with_receipts(writer.trees, store.tree(ours), receipts, disclosed)
-            updates[self.log] = (ours, writer.commit(tree, store.refs.get(ours)))
+            updates[self.log] = (
+                ours,
+                writer.commit(with_files(writer.trees, tree, encrypted), store.refs.get(ours)),
+            )
         if lines:
             tree = writer.with_notes(store.tree(self.notes), lines)
             updates[layout.NOTES] = (self.notes, writer.commit(tree, store.refs.get(self.notes)))

@@ -1,6 +1,7 @@
 """Detail that stays on the recording machine. Only its salted digest is published."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from git_receipt.evidence import canonical
@@ -27,6 +28,13 @@ def content_of(document: bytes) -> object:
     return canonical.parse(document, Salted, "a withheld document").content
 
 
+def text_of(content: object) -> str | None:
+    """The prompt, answer, command or gate output that a document holds. None if it holds only a digest."""
+    if isinstance(content, dict):
+        content = content.get("words", content.get("command"))
+    return content if isinstance(content, str) else None
+
+
 class Withheld:
     """One session's withheld documents, one a line."""
 
@@ -49,6 +57,12 @@ class Withheld:
         """Every document, by its digest."""
         lines = self.path.read_bytes().split(b"\n")[:-1] if self.path.exists() else []
         return {canonical.digest(line): line for line in lines}
+
+    def drop(self, digests: Collection[str]) -> None:
+        """Deletes these documents."""
+        if self.path.exists():
+            left = (document for digest, document in self.documents().items() if digest not in digests)
+            files.write(self.path, b"".join(document + b"\n" for document in left))
 
     def content(self, sha256: str) -> object | None:
         """What the document with this digest holds, or None if it is not here."""

@@ -47,6 +47,13 @@ def with_receipts(trees: Trees, tree: str, receipts: Iterable[Receipt], disclose
     return trees.edit(tree, edits)
 
 
+def with_files(trees: Trees, tree: str, files: Mapping[str, bytes]) -> str:
+    """`tree` with these files, by path."""
+    return trees.edit(
+        tree, {path: Version("100644", trees.objects.write_blob(data)) for path, data in files.items()}
+    )
+
+
 class Writer:
     """Writes to the repository's own objects and refs, and keeps the store's view of them current."""
 
@@ -78,8 +85,9 @@ class Writer:
         receipts: list[Receipt],
         noted: Mapping[str, Iterable[bytes]] | None = None,
         disclosed: Disclosed | None = None,
+        private: Mapping[str, bytes] | None = None,
     ) -> None:
-        """Stores receipts with their notes, and any further notes, in one ref transaction."""
+        """Stores receipts with their notes, any further notes and `private` files, in one ref transaction."""
         lines = {commit: list(bundles) for commit, bundles in (noted or {}).items()}
         for receipt in receipts:
             lines.setdefault(receipt.commit or "", []).append(receipt.raw)
@@ -87,7 +95,9 @@ class Writer:
         backlog.UNSIGNED.add(self.repo, (r.commit for r in receipts if r.commit and not r.signed))
         for _ in refs.attempts(layout.NOTES):
             tips = self.store.refs
-            updates = self._local_updates(receipts, disclosed or {}) if receipts or disclosed else {}
+            updates = {}
+            if receipts or disclosed or private:
+                updates = self._local_updates(receipts, disclosed or {}, private or {})
             tree = self.with_notes(self.store.tree(layout.NOTES), lines)
             if tree != self.store.tree(layout.NOTES):
                 updates[layout.NOTES] = (tips.get(layout.NOTES), self.commit(tree, tips.get(layout.NOTES)))
@@ -95,7 +105,7 @@ class Writer:
                 return
 
     def _local_updates(
-        self, receipts: list[Receipt], disclosed: Disclosed
+        self, receipts: list[Receipt], disclosed: Disclosed, private: Mapping[str, bytes]
     ) -> dict[str, tuple[str | None, str | None]]:
         tips = self.store.refs
         # Named at random, so that plain git can push several clones' refs to one remote.
@@ -103,9 +113,8 @@ class Writer:
             (ref for ref in tips if ref.startswith(layout.SPARE)), layout.SPARE + os.urandom(6).hex()
         )
         local = layout.LOCAL + spare.removeprefix(layout.SPARE)
-        tip = self.commit(
-            with_receipts(self.trees, self.store.tree(spare), receipts, disclosed), tips.get(spare)
-        )
+        tree = with_receipts(self.trees, self.store.tree(spare), receipts, disclosed)
+        tip = self.commit(with_files(self.trees, tree, private), tips.get(spare))
         return {spare: (tips.get(spare), tip), local: (tips.get(local), tip)}
 
     def swap(self, updates: Mapping[str, tuple[str | None, str | None]]) -> bool:

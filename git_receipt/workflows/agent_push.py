@@ -76,4 +76,4 @@ def _send(repo: Repo, console: Console, remote: str, notes: list[pushes.Note]) -
                 push_gates.run_after(Clone(repo), Nobody(), remote, moved_from, _GATE_SECONDS)
             console.sign(Clone(repo), pushed_head)
             plan.sync.store.reload()
-        plan.sync.publish(commits)
+        publish.with_detail(plan.sync, console, commits)

@@ -13,12 +13,14 @@ from git_receipt.record.git_hooks import setup
 from git_receipt.record.session import note_failure
 from git_receipt.store import backlog, layout, notes, offered, remotes
 from git_receipt.store.sync import Sync
+from git_receipt.workflows import sharing
 from git_receipt.workflows.sealing import seal_pending
 
 # How long a remote may take to answer, unless receipt.timeout says. Past it, the receipts wait for the next push.
 PUSH_SECONDS = 120
 _COMMAND_SECONDS = 20
 _KEPT = "The receipts are kept here. The next `git push` tries again, as does `git receipt push`."
+_DETAIL_KEPT = "It is kept here, and the next push tries again."
 
 
 class Console(Protocol):
@@ -73,6 +75,27 @@ def _sync_for(clone: Clone, server: str) -> Sync:
     return Sync(clone.store, remotes.for_receipts(clone.repo, server))
 
 
+def with_detail(sync: Sync, console: Console, commits: list[str]) -> list[Receipt]:
+    """Publishes the commits' receipts with their readers' detail, and returns the receipts that were sent.
+
+    If it cannot be told who the readers are, the receipts go alone, and the detail waits for the next push.
+    """
+    problems: list[ReceiptError] = []
+
+    def encrypted() -> dict[str, bytes]:
+        try:
+            return sharing.encrypted(sync, commits)
+        except ReceiptError as error:
+            problems.append(error)
+            return {}
+
+    sent = sync.publish(commits, encrypted=encrypted)
+    if problems:
+        console.failed(ReceiptError(f"no private detail was sent: {problems[0].cause}", _DETAIL_KEPT))
+        backlog.UNPUBLISHED.add(sync.repo, filter(sync.store.about, commits))
+    return sent
+
+
 def send(clone: Clone, console: Console, server: str, commits: list[str]) -> bool:
     """Publishes the receipts of commits that `server` has. False, and they stay in the backlog, if that fails."""
     sync = _sync_for(clone, server)
@@ -80,7 +103,7 @@ def send(clone: Clone, console: Console, server: str, commits: list[str]) -> boo
     if outgoing.receipts:
         console.publishing(len(outgoing.receipts), transport.without_credentials(sync.remote))
     try:
-        sync.publish(commits)
+        with_detail(sync, console, commits)
     except ReceiptError as error:
         console.failed(ReceiptError(error.cause, _KEPT))
         waiting = [receipt.commit for receipt in outgoing.receipts if receipt.commit]
