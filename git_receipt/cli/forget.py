@@ -15,12 +15,14 @@ def command(name: str, remote: str | None) -> None:
     """Purge a receipt, or all of a session's, from this clone and the remote, history included.
 
     Its commit then has no receipt. No later push, from any clone, publishes it there again.
+    With a turn's id, such as 9b1c44d2#17, only that turn's private detail goes, and its commit still verifies.
     """
     choice, purged_remote, closed = forget(Repo.discover(), name, remote)
     if closed:
         say(f"Closed session {closed[:8]}, whose events it holds. `git receipt start` begins another.")
     where = f"here and on {purged_remote}" if purged_remote else "here; it was not on a remote"
-    say(f"Purged {plural(len(choice.receipts), 'statement')} {where}.")
+    what = plural(len(choice.receipts), "statement") if choice.receipts else f"the private detail of {name}"
+    say(f"Purged {what} {where}.")
     if choice.sharing:
         say(f"Its session's events stay in {some(receipt.id[:8] for receipt in choice.sharing)}.")
         say(f"To purge those too, forget the session: {some(sorted(name[:8] for name in choice.sessions))}.")

@@ -5,12 +5,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from git_receipt.errors import BadEvidence, GitError, ReceiptError
-from git_receipt.evidence import canonical
-from git_receipt.evidence.patch import Version
+from git_receipt.evidence import canonical, turns
+from git_receipt.evidence.patch import TurnId, Version
 from git_receipt.evidence.receipt import Receipt, segments
 from git_receipt.git import refs, transport
 from git_receipt.git.objects import EMPTY_TREE
-from git_receipt.store import layout, notes, removals
+from git_receipt.store import layout, notes, private, removals
 from git_receipt.store.reader import Store
 from git_receipt.store.sync import Sync
 from git_receipt.store.writer import Writer
@@ -26,6 +26,8 @@ class Choice(NamedTuple):
     names: set[str]
     # Receipts that stay, and that hold some of the same events.
     sharing: list[Receipt]
+    # The turns and gate runs whose private detail goes, with the digests of their documents.
+    private: dict[TurnId, set[str]]
 
     @property
     def sessions(self) -> set[str]:
@@ -46,9 +48,45 @@ def _artifacts(receipts: Iterable[Receipt]) -> set[str]:
     return found
 
 
+def _private(receipts: Iterable[Receipt], paid_only: bool) -> dict[TurnId, set[str]]:
+    """The turns and gate runs in these receipts' chains, or only those that the receipts are about."""
+    found: dict[TurnId, set[str]] = {}
+    for receipt in receipts:
+        wrote = {author.turn for author in receipt.patch.authors}
+        found |= {TurnId(run.session, run.sequence): {run.result.output} for run in receipt.manifest.gates}
+        for session in receipt.manifest.sessions:
+            with suppress(BadEvidence):
+                for turn in turns.of(receipt.events(session)):
+                    is_paid = any(session.bears(entry.event.sequence) for entry in turn.entries)
+                    if is_paid or turn.id in wrote or not paid_only:
+                        digests = (turns.private_digest(entry.payload) for entry in turn.entries)
+                        found.setdefault(turn.id, set()).update(filter(None, digests))
+    return found
+
+
+def _stored(store: Store) -> set[Receipt]:
+    return {r for root in set(store.roots.values()) for r in store.all_in(root).values() if r.readable}
+
+
+def choose_turn(store: Store, name: str) -> Choice:
+    """The private detail of the turn or gate run that is cited as `SESSION#N`. Raises ReceiptError if there is none."""
+    prefix, _, number = name.partition("#")
+    holders = (r for r in _stored(store) if any(s.id.startswith(prefix) for s in r.manifest.sessions))
+    found = {
+        turn: digests
+        for turn, digests in _private(holders, paid_only=False).items()
+        if turn.session.startswith(prefix) and str(turn.sequence) == number
+    }
+    if len(found) != 1 or len(prefix) < _SHORTEST:
+        raise ReceiptError(
+            f"{name} names no turn or gate run here", "`git receipt push --dry-run` and `why` give their ids."
+        )
+    return Choice(set(), set(map(layout.turn_name, found)), [], found)
+
+
 def choose(store: Store, prefix: str) -> Choice:
     """The receipts that this start of a receipt's or session's id names. Raises ReceiptError unless it names one."""
-    stored = {r for root in set(store.roots.values()) for r in store.all_in(root).values() if r.readable}
+    stored = _stored(store)
     names = {
         name for receipt in stored for name in layout.forgettable_names(receipt) if name.startswith(prefix)
     }
@@ -61,9 +99,9 @@ def choose(store: Store, prefix: str) -> Choice:
     # An addendum only continues the commit's own chain.
     commits = {receipt.commit for receipt in chosen}
     chosen |= {r for r in related if r.manifest.kind == "addendum" and r.commit in commits}
-    return Choice(
-        chosen, names | {receipt.id for receipt in chosen}, sorted(related - chosen, key=lambda r: r.id)
-    )
+    detail = _private(chosen, paid_only=not names & sessions)
+    names |= {receipt.id for receipt in chosen} | set(map(layout.turn_name, detail))
+    return Choice(chosen, names, sorted(related - chosen, key=lambda r: r.id), detail)
 
 
 class Purge:
@@ -125,6 +163,12 @@ class Purge:
         for commit in {receipt.commit or "" for receipt in self._choice.receipts}:
             for sha256 in store.disclosed(commit, [tree]):
                 gone += [f"{layout.disclosed_folder(commit)}/{sha256}", layout.artifact_path(sha256)]
+        for session in {turn.session for turn in self._choice.private}:
+            gone += [
+                file.path
+                for file in private.of_session(store, session, [tree])
+                if file.turn in self._choice.private
+            ]
         return trees.edit(tree, dict.fromkeys(gone))
 
     def _rewritten(self, among: Iterable[str], with_tombstones: Iterable[str]) -> dict[str, str]:
