@@ -3,7 +3,7 @@ _git_receipt() {
 	local word=${COMP_WORDS[COMP_CWORD]} choices at=1
 	while [ $at -lt "$COMP_CWORD" ] && [ "${COMP_WORDS[at]}" != receipt ]; do at=$((at + 1)); done
 	if [ "$COMP_CWORD" -le $((at + 1)) ]; then
-		choices="init install uninstall doctor completion start status mark gate stop import event amend attach key trust sign vouch verify show claims log replay blame stats mcp schema push fetch disclose export forget ci"
+		choices="init install uninstall doctor completion start status mark gate stop import event amend attach key trust sign vouch verify show claims log replay blame stats mcp schema push fetch readers disclose export forget ci"
 	else
 		case ${COMP_WORDS[at + 1]} in
 		init) choices="--no-hooks --trailer --signer key ssh sigstore" ;;
@@ -32,9 +32,10 @@ _git_receipt() {
 		blame) choices="--rev --policy --offline --json" ;;
 		stats) choices="--since --format text jsonl csv --policy --offline --json" ;;
 		mcp) choices="--offline" ;;
-		schema) choices="manifest bundle patch baseline event agent-event policy verify status trust show claims replay log stats stats-row blame doctor error --check" ;;
+		schema) choices="manifest bundle patch baseline event agent-event policy verify status trust readers show claims replay log stats stats-row blame doctor error --check" ;;
 		push) choices="--dry-run" ;;
 		fetch) choices="" ;;
+		readers) choices="list add remove accept decline --json" ;;
 		disclose) choices="--only commands gate-output --yes" ;;
 		export) choices="--output --format receipts agent-trace --withheld --policy --offline" ;;
 		forget) choices="" ;;

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import select
 import signal
 import subprocess
 import time
@@ -78,6 +79,22 @@ def machine() -> str:
 def open_terminal() -> TextIO:
     """The user's terminal, to read from whatever standard input is."""
     return open("/dev/tty")
+
+
+def is_in_foreground() -> bool:
+    """Whether this process has a terminal that it may read. Reading would stop a background job."""
+    try:
+        with open_terminal() as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False
+
+
+def terminal_line(seconds: float) -> str | None:
+    """The next line that the user types, or None if none comes in that time."""
+    with open_terminal() as terminal:
+        is_ready = select.select([terminal], [], [], seconds)[0]
+        return terminal.buffer.readline().decode(errors="replace") if is_ready else None
 
 
 def local_socket() -> "socket":

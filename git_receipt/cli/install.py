@@ -5,12 +5,13 @@ import click
 from git_receipt.agents import known, settings
 from git_receipt.agents.facts import Adapter
 from git_receipt.cli.approving import show_and_approve
+from git_receipt.cli.consenting import ask_once, reminder
 from git_receipt.cli.init import require_identity, set_up
 from git_receipt.cli.output import say
 from git_receipt.cli.problems import complain
 from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
-from git_receipt.record import always_on, enrolment
+from git_receipt.record import always_on, enrolment, readers
 from git_receipt.record.git_hooks import on_clone
 from git_receipt.workflows import session
 
@@ -35,6 +36,9 @@ def command(agents: tuple[str, ...]) -> None:
     on_clone.install(repo)
     failed = [adapter.name for adapter in adapters if not _hook(repo, adapter, agents)]
     show_and_approve(repo)
+    ask_once(repo)
+    if waiting := readers.waiting(repo):
+        say(reminder(waiting))
     if failed:
         raise ReceiptError(
             f"recording is on, but these agents are not hooked: {', '.join(failed)}",

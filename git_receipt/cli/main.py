@@ -49,6 +49,7 @@ SECTIONS = {
     "Share": {
         "push": "Publish the receipts of pushed commits",
         "fetch": "Get receipts from a remote",
+        "readers": "List, change or accept who may read prompts and commands",
         "disclose": "Publish a commit's withheld commands and gate output",
         "export": "Write receipts to a folder",
         "forget": "Purge a receipt that was published by mistake",

@@ -2,6 +2,7 @@
 
 import click
 
+from git_receipt.cli.consenting import reminder
 from git_receipt.cli.output import emit, json_option, say
 from git_receipt.git.repo import Repo
 from git_receipt.record import status
@@ -11,7 +12,7 @@ from git_receipt.report.text import plural, some
 @click.command()
 @json_option
 def command(as_json: bool) -> None:
-    """Show the open session, a stopped patch that is not committed, and unpublished receipts."""
+    """Show the open session, a stopped patch that is not committed, unpublished receipts and waiting readers."""
     state = status.of(Repo.discover())
     if as_json:
         emit(state)
@@ -38,5 +39,7 @@ def command(as_json: bool) -> None:
         )
     if state.unsigned:
         say(f"Unsigned receipts on {plural(len(state.unsigned), 'commit')}; `git receipt sign` signs them.")
+    if state.waiting_readers:
+        say(reminder(state.waiting_readers))
     for failure in state.failures[-3:]:
         say(f"The recorder failed at {failure}")

@@ -11,7 +11,7 @@ from git_receipt.cli.output import say
 from git_receipt.cli.problems import complain
 from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
-from git_receipt.record import enrolment
+from git_receipt.record import consent, enrolment
 from git_receipt.record.git_hooks import on_clone, setup
 from git_receipt.record.session import worktree_dir
 from git_receipt.workflows import session
@@ -23,11 +23,14 @@ def command(agents: tuple[str, ...]) -> None:
     """Switch recording off and take out the git hooks and the agents' hooks, or take out just one agent's.
 
     Your own hooks are left as they were. Receipts, the policy and your key stay.
+    Your consent to the policy's readers is withdrawn.
     """
     repo = Repo.discover()
     if not agents:
         session.switch_off(repo)
         enrolment.end(repo)
+        if consent.withdraw(repo):
+            say("Your consent to this repository's readers is withdrawn, in all your clones of it.")
     adapters = list(known.ADAPTERS.values())
     if agents:
         adapters = known.to_hook(agents)

@@ -1,7 +1,8 @@
-"""Changes the signers in the worktree's policy file, and keeps its comments."""
+"""Changes the signers and readers in the worktree's policy file, and keeps its comments."""
 
+import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -38,8 +39,15 @@ def trust_command(name: str, who: str) -> str:
     return shlex.join(["git", "receipt", "trust", "add", signer.name.lstrip("-"), *words])
 
 
+def _with_readers(text: str) -> str:
+    """Adds an empty list under the opening comment. Further down, a table that is commented out could take it in."""
+    opening = re.match(r"(?:#(?!\s*\[).*\n)+\s*\n", text)
+    end = opening.end() if opening else 0
+    return f"{text[:end]}readers = []\n\n{text[end:]}"
+
+
 @contextmanager
-def _document(worktree: Path) -> Iterator[tuple[Any, tuple[Signer, ...]]]:
+def _document(worktree: Path, needs_readers: bool = False) -> Iterator[tuple[Any, tuple[Signer, ...]]]:
     import tomlkit
 
     path = worktree / FILE
@@ -47,8 +55,12 @@ def _document(worktree: Path) -> Iterator[tuple[Any, tuple[Signer, ...]]]:
     signers = parse(raw, FILE).signers
     text = raw.decode("utf-8-sig", errors="surrogateescape")
     document = tomlkit.parse(text)
+    if needs_readers and "readers" not in document:
+        document = tomlkit.parse(_with_readers(text))
     yield document, signers
     if (edited := tomlkit.dumps(document)) != text:
+        if "\r\n" in text:
+            edited = re.sub(r"\r?\n", "\r\n", edited)
         data = edited.encode(errors="surrogateescape")
         parse(data, f"{FILE}, as it would be")
         files.write(path.resolve(), data, path.stat().st_mode & 0o777 if path.exists() else 0o644)
@@ -86,6 +98,24 @@ def end_trust(worktree: Path, named: str, how: Literal["retired", "revoked"], at
             )
         document["signers"][found[0]][how] = at or True
     return signers[found[0]]
+
+
+def add_reader(worktree: Path, entry: str) -> None:
+    """Appends to `readers`. A list that was empty gets an entry on each line."""
+    with _document(worktree, needs_readers=True) as (document, _):
+        listed = document["readers"]
+        if not listed:
+            listed.multiline(True)
+        listed.append(entry)
+
+
+def remove_readers(worktree: Path, entries: Collection[str]) -> None:
+    """Takes these very entries out of `readers`."""
+    with _document(worktree) as (document, _):
+        listed = document["readers"]
+        for number in reversed(range(len(listed))):
+            if listed[number] in entries:
+                del listed[number]
 
 
 def pin_root(worktree: Path, path: str) -> None:

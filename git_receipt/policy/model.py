@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from git_receipt.errors import ReceiptError
 from git_receipt.evidence import baseline, limits
 from git_receipt.evidence.canonical import Strict, Text
+from git_receipt.policy import reader_keys
 
 FILE = ".git-receipt.toml"
 
@@ -95,6 +96,11 @@ class Policy(Strict, frozen=True):
     gates: dict[Name, Gate] = msgspec.field(default_factory=dict)
     capture: Capture = Capture()
 
+    def __post_init__(self) -> None:
+        for number, entry in enumerate(self.readers, 1):
+            if fault := reader_keys.fault(entry):
+                raise ValueError(f"entry {number} of `readers` {fault}")
+
     def exempts(self, paths: Collection[str]) -> bool:
         """Whether exempt_paths covers them all. No pattern covers the policy itself."""
         if not paths or not self.exempt_paths or FILE in paths:
@@ -146,7 +152,8 @@ def _line(text: str, error: str) -> str:
     def starting(pattern: str) -> list[int]:
         return [number for number, line in enumerate(text.split("\n"), 1) if re.match(r"\s*" + pattern, line)]
 
-    named = re.search(r"unknown field `(.+?)`", error) or re.search(r"\.(\w+)`$", error)
+    named = re.search(r"(?:unknown field|entry \d+ of) `(.+?)`", error)
+    named = named or re.search(r"\.(readers(?=\[)|\w+(?=`$))", error)
     found = starting(rf"\[*\"?{re.escape(named[1])}\b") if named else []
     signer, headers = re.search(r"\.signers\[(\d+)\]", error), starting(r"\[\[\s*signers")
     if signer and int(signer[1]) < len(headers):

@@ -1,8 +1,8 @@
-"""What the recorder has in hand in this worktree. It reads no objects, so it is quick."""
+"""What the recorder has in hand in this worktree. It does not load libgit2, so it is quick."""
 
 from git_receipt.evidence.canonical import Output
 from git_receipt.git.repo import Repo
-from git_receipt.record import damage, mark, stopped
+from git_receipt.record import damage, mark, readers, stopped
 from git_receipt.record.session import Session, worktree_dir
 from git_receipt.store import backlog
 
@@ -44,6 +44,8 @@ class Status(Output, frozen=True):
     unsigned: tuple[str, ...]
     # Failures of the recorder that no session's chain holds yet.
     failures: tuple[str, ...]
+    # The keys that wait for `git receipt readers accept` or `decline`.
+    waiting_readers: tuple[readers.Reader, ...]
 
 
 def _describe(session: Session) -> OpenSession:
@@ -72,4 +74,5 @@ def of(repo: Repo) -> Status:
         tuple(backlog.UNPUBLISHED.under(repo, [head])) if head else (),
         tuple(backlog.UNSIGNED.under(repo, [head])) if head else (),
         tuple(failures.read_text(errors="replace").splitlines()) if failures.exists() else (),
+        tuple(readers.waiting(repo)),
     )

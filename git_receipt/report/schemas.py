@@ -13,6 +13,7 @@ from git_receipt.evidence.patch import Patch
 from git_receipt.policy.model import Policy
 from git_receipt.policy.recording import Trust
 from git_receipt.record.doctor import Checkup
+from git_receipt.record.readers import Readers
 from git_receipt.record.status import Status
 from git_receipt.report.blame import Blame
 from git_receipt.report.claims import Claims
@@ -34,6 +35,7 @@ TYPES: dict[str, object] = {
     "verify": Report,
     "status": Status,
     "trust": Trust,
+    "readers": Readers,
     "show": Review,
     "claims": Claims,
     "replay": Replay,

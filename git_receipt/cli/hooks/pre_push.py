@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from git_receipt.cli.consenting import ask_once
 from git_receipt.cli.problems import warn
 from git_receipt.cli.publishing import Terminal
 from git_receipt.cli.signing import ask
@@ -42,6 +43,7 @@ def run(repo: Repo, args: Sequence[str]) -> bool:
         # The pre-commit framework passes no arguments, and tells of only the first ref.
         remote, updates = os.environ.get("PRE_COMMIT_REMOTE_NAME", ""), None
     failed = git_push.before(repo, Terminal(), Pusher(), remote, updates)
+    ask_once(repo)
     if failed is None:
         return False
     for result in failed[-_NAMED:]:
