@@ -36,6 +36,15 @@ export_option = click.option(
     metavar="EXPORT",
     help="Take the receipts from this export alone.",
 )
+identity_option = click.option(
+    "-i",
+    "--identity",
+    "identities",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Also open private detail with this age identity or SSH private key.",
+)
 offline_option = click.option("--offline", is_flag=True, help="Do not contact a remote.")
 
 

@@ -26,8 +26,8 @@ def home() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git-receipt"
 
 
-def _files() -> list[Path]:
-    """Oldest first."""
+def files() -> list[Path]:
+    """This person's key files, oldest first."""
     return sorted((home() / "keys").glob("[0-9]*.key"))
 
 
@@ -42,7 +42,7 @@ def create() -> None:
 
     folder = home() / "keys"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    number = max((int(path.stem) for path in _files()), default=0) + 1
+    number = max((int(path.stem) for path in files()), default=0) + 1
     draft = folder / f".draft-{os.getpid()}"
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
@@ -60,7 +60,7 @@ def create() -> None:
 
 def create_first() -> None:
     """Makes a key without remark, if this person has never had one."""
-    if not _files() and not _newest_note().exists():
+    if not files() and not _newest_note().exists():
         create()
 
 
@@ -78,10 +78,10 @@ def _load(path: Path) -> Key:
 def current() -> Key:
     """The key that signs. If it has to be made, or an older one has to stand in, that is said once on stderr."""
     folder, note = home() / "keys", _newest_note()
-    if not _files():
+    if not files():
         create()
         _announce(f"there was no signing key in {folder}, so a new key was made")
-    newest = _files()[-1]
+    newest = files()[-1]
     with suppress(OSError):
         if not (folder / note.read_text(errors="replace")).exists():
             _announce(f"your newest signing key is missing from {folder}, so {newest.name} signs")
@@ -97,4 +97,4 @@ def _announce(change: str) -> None:
 
 def own() -> list[str]:
     """Every public key of this person, oldest first."""
-    return [_load(path).public for path in _files()]
+    return [_load(path).public for path in files()]

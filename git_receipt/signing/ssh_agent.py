@@ -3,6 +3,7 @@
 import base64
 import os
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 
 from git_receipt import posix
@@ -41,13 +42,12 @@ def _framed(data: bytes) -> bytes:
     return struct.pack(">I", len(data)) + data
 
 
-def _fields(data: bytes) -> list[bytes]:
-    found = []
+def fields(data: bytes) -> Iterator[bytes]:
+    """The strings in SSH's wire form, each of which follows its length."""
     while data:
         (size,) = struct.unpack_from(">I", data)
-        found.append(data[4 : 4 + size])
+        yield data[4 : 4 + size]
         data = data[4 + size :]
-    return found
 
 
 def _ask(request: bytes) -> bytes:
@@ -64,9 +64,9 @@ def held() -> list[str]:
     """The public keys in ssh-agent, in OpenSSH form. There are none if it cannot be reached."""
     try:
         # After its type and a count, the reply has each key and then its comment.
-        blobs = _fields(_ask(bytes([_LIST_REQUEST]))[5:])[::2]
-        return [f"{_fields(blob)[0].decode()} {base64.b64encode(blob).decode()}" for blob in blobs]
-    except (KeyError, OSError, ValueError, IndexError, struct.error):
+        blobs = list(fields(_ask(bytes([_LIST_REQUEST]))[5:]))[::2]
+        return [f"{next(fields(blob)).decode()} {base64.b64encode(blob).decode()}" for blob in blobs]
+    except (KeyError, OSError, ValueError, StopIteration, struct.error):
         return []
 
 
@@ -80,11 +80,11 @@ def sign(key: str, message: bytes) -> bytes:
         reply = _ask(request)
         if reply[:1] != bytes([_SIGN_RESPONSE]):
             raise Unsigned("ssh-agent does not hold the key, or is locked", remedy)
-        _, signature = _fields(_fields(reply[1:])[0])
+        _, signature = fields(next(fields(reply[1:]), b""))
     except (KeyError, OSError, ValueError, struct.error) as error:
         raise Unsigned(f"ssh-agent cannot be reached ({error})", remedy) from error
     if not kind.startswith("ecdsa-"):
         return signature
     from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 
-    return encode_dss_signature(*map(int.from_bytes, _fields(signature)))
+    return encode_dss_signature(*map(int.from_bytes, fields(signature)))
