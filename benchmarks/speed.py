@@ -286,6 +286,39 @@ class Benchmarks:
             imported, _ = work.timed(["git", "receipt", "import", "../log.jsonl"])
             row(f"`claims --log` of {label} (peak {peak:.0f} MB)", (ours, imported), "for `import`", 2)
 
+    def why(self) -> None:
+        def reader_of(work: Scratch) -> Scratch:
+            """A reader's clone, after an agent's turn of 20 commands that is kept for five readers."""
+            keys = [self.root / f"{work.path.name}-key-{number}" for number in range(5)]
+            for key in keys:
+                work.sh(f"ssh-keygen -q -t ed25519 -N '' -f {key}")
+                work.git("receipt", "readers", "add", key.with_suffix(".pub").read_text().strip())
+            agent = Agent(work)
+            work.sh("git commit -qam readers; git push -q; git receipt readers accept --yes")
+
+            def write() -> None:
+                for _ in range(19):
+                    agent.call()
+                (work.path / "asked.py").write_text("answer = 42\n")
+
+            agent.turn(write)
+            work.sh("git add -A; git commit -qm asked; git push -q; git receipt push")
+            work.git("clone", "-q", "--no-local", f"{work.path}.git", f"{work.path}-reader")
+            reader = Scratch(self.root / "reader", Path(f"{work.path}-reader"))
+            reader.git("config", "receipt.identity", str(keys[-1]))
+            (origin,) = json.loads(reader.git("receipt", "why", "--json", "asked.py:1"))["origins"]
+            assert origin["turn"]["prompt"] and len(origin["turn"]["commands"]) == 20
+            return reader
+
+        small, big = reader_of(self.project(1_000, 10)), reader_of(self.project(1_000, 10_000, 500))
+        few, many, yardstick = self.medians(
+            partial(receipt, small, "why asked.py:1"),
+            partial(receipt, big, "why asked.py:1"),
+            lambda: small.timed(IMPORT)[0],
+        )
+        row("`why` for a line, as one of five readers", (few, yardstick), "`import pygit2`", 3)
+        row("The same with 10,000 receipts", (many, few), "with 10", 1.2)
+
     def views(self) -> None:
         small, big = self.project(1_000, 10), self.project(1_000, 10_000, 500)
         commands = [f"show --format {form}" for form in ("text", "markdown", "html", "block")]
@@ -344,4 +377,4 @@ def main(kind: type[Benchmarks], groups: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(Benchmarks, ["large", "everyday", "history", "flat", "scale", "claims", "views"])
+    main(Benchmarks, ["large", "everyday", "history", "flat", "scale", "claims", "why", "views"])

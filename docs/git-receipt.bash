@@ -3,7 +3,7 @@ _git_receipt() {
 	local word=${COMP_WORDS[COMP_CWORD]} choices at=1
 	while [ $at -lt "$COMP_CWORD" ] && [ "${COMP_WORDS[at]}" != receipt ]; do at=$((at + 1)); done
 	if [ "$COMP_CWORD" -le $((at + 1)) ]; then
-		choices="init install uninstall doctor completion start status mark gate stop import event amend attach key trust sign vouch verify show claims log replay blame stats mcp schema push fetch readers disclose export forget ci"
+		choices="init install uninstall doctor completion start status mark gate stop import event amend attach key trust sign vouch verify show claims log replay blame why stats mcp schema push fetch readers disclose export forget ci"
 	else
 		case ${COMP_WORDS[at + 1]} in
 		init) choices="--no-hooks --trailer --signer key ssh sigstore" ;;
@@ -30,9 +30,10 @@ _git_receipt() {
 		log) choices="--max-count --sessions --policy --offline --json" ;;
 		replay) choices="--sequence --type check check.run claim command command.exit command.start decision file file.observed file.read file.written gap gate gate.result gate.start git git.transition mark model model.usage outside session session.start session.stop subagent subagent.start subagent.stop tool tool.proposed tool.result tool.sent turn turn.end turn.start --file --from --policy --offline --json" ;;
 		blame) choices="--rev --policy --offline --json" ;;
+		why) choices="--identity --policy --offline --json" ;;
 		stats) choices="--since --format text jsonl csv --policy --offline --json" ;;
-		mcp) choices="--offline" ;;
-		schema) choices="manifest bundle patch baseline event agent-event policy verify status trust readers show claims replay log stats stats-row blame doctor error --check" ;;
+		mcp) choices="--private --identity --offline" ;;
+		schema) choices="manifest bundle patch baseline event agent-event policy verify status trust readers show claims replay log stats stats-row blame why doctor error --check" ;;
 		push) choices="--dry-run" ;;
 		fetch) choices="" ;;
 		readers) choices="list add remove accept decline --json" ;;

@@ -14,19 +14,22 @@ __all__ = [
     "Report",
     "Review",
     "Stats",
+    "Why",
     "blame",
     "claims",
     "show",
     "stats",
     "verify",
+    "why",
 ]
 
 if TYPE_CHECKING:
-    from git_receipt.api import blame, claims, show, stats, verify
+    from git_receipt.api import blame, claims, show, stats, verify, why
     from git_receipt.report.blame import Blame
     from git_receipt.report.claims import Claims
     from git_receipt.report.review import Review
     from git_receipt.report.stats import Stats
+    from git_receipt.report.why import Why
     from git_receipt.verifier.result import Report
 else:
     # Every hook imports this package, so the API loads on first use.

@@ -1,7 +1,7 @@
 """The functions that the package exports, as docs/api.md describes them. None of them seals or publishes."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,12 +16,15 @@ from git_receipt.report import block, review
 from git_receipt.report import claims as claims_view
 from git_receipt.report import stats as stats_view
 from git_receipt.report import stats_rows as rows_view
+from git_receipt.report import why as why_view
 from git_receipt.report.blame import Blame
 from git_receipt.report.claims import Claims
 from git_receipt.report.review import Review
 from git_receipt.report.stats import Stats
 from git_receipt.report.stats_rows import CommitRow
 from git_receipt.report.survival import Range
+from git_receipt.report.why import Why
+from git_receipt.report.why_place import Place
 from git_receipt.store.remotes import main_remote
 from git_receipt.verifier.commit import Progress, Verifier
 from git_receipt.verifier.result import Report
@@ -107,6 +110,26 @@ def blame(
         lines = git_blame.blame(clone.repo, clone.repo.commit(rev), os.path.join(repo or "", file))
         problem = fetch.for_commits(clone, {line.commit for line in lines})
         return blame_view.of(Verifier(clone, policy), lines, unreachable=problem is not None)
+
+
+def why(
+    file: StrPath,
+    line: int,
+    last: int | None = None,
+    rev: str | None = None,
+    *,
+    repo: StrPath | None = None,
+    private: bool = False,
+    identities: Sequence[StrPath] = (),
+    policy: str | None = None,
+    offline: bool = False,
+    timeout: float | None = None,
+) -> Why:
+    """The turns behind a line, or those up to `last`, of the worktree or `rev`. Only `private` gives private text."""
+    with opened(repo, offline, timeout) as clone:
+        name = os.path.join(repo or "", file) if clone.repo.top else os.fspath(file)
+        place = Place(name, line, line if last is None else last)
+        return why_view.of(clone, place, rev, policy, private, [Path(key) for key in identities])
 
 
 def stats(

@@ -340,7 +340,7 @@ def test_mcp_through_the_sdks_client(story):
         ) as client:
             tools = (await client.list_tools()).tools
             assert {tool.name: tool.annotations.read_only_hint for tool in tools} == dict.fromkeys(
-                ("verify_receipt", "show_receipt", "list_receipts"), True
+                ("verify_receipt", "show_receipt", "list_receipts", "why"), True
             )
             assert (await client.call_tool("verify_receipt", {})).structured_content == visitor.report()
             assert (

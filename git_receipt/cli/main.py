@@ -42,6 +42,7 @@ SECTIONS = {
         "log": "Show history with each commit's grade",
         "replay": "Show a session's timeline",
         "blame": "Show who wrote each line of a file",
+        "why": "Show the prompt and the turn behind a line",
         "stats": "Sum up grades, agent share and cost",
         "mcp": "Serve verdicts to an agent, read-only",
         "schema": "Print a JSON Schema",

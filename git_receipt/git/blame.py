@@ -32,6 +32,25 @@ def blame(repo: Repo, commit: str, file: str) -> list[Line]:
         out = repo.run("blame", "--porcelain", *_AS_COMMITTED, commit, "--", os.path.realpath(file))
     except GitError as error:
         raise ReceiptError(error.cause, "Name a file that is committed.") from error
+    return _lines(out)
+
+
+def of_lines(repo: Repo, commit: str | None, name: str, numbers: range) -> list[Line | None]:
+    """Those lines alone, as `commit` or else the worktree has them. None for one that is not committed."""
+    version = [commit] if commit else []
+    options = ["--porcelain", f"-L{numbers[0]},{numbers[-1]}", *_AS_COMMITTED, *version]
+    env = {"GIT_NO_LAZY_FETCH": "1"} if repo.offline else {}
+    try:
+        found = _lines(repo.run("blame", *options, "--", name, env=env))
+    except GitError:
+        # Git refuses a file that is not tracked, and a branch with no commit yet.
+        if commit or repo.ask("rev-parse", "--quiet", "--verify", f"HEAD:{name}"):
+            raise
+        return [None for _ in numbers]
+    return [line if line.commit.strip("0") else None for line in found]
+
+
+def _lines(out: bytes) -> list[Line]:
     found, names, current, number = [], dict[str, str](), "", 0
     for row in out.split(b"\n"):
         if row.startswith(b"\t"):

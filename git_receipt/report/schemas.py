@@ -22,6 +22,7 @@ from git_receipt.report.review import Review
 from git_receipt.report.stats import Stats
 from git_receipt.report.stats_rows import CommitRow
 from git_receipt.report.timeline import Replay
+from git_receipt.report.why import Why
 from git_receipt.verifier.result import Report, Undecided
 
 TYPES: dict[str, object] = {
@@ -43,6 +44,7 @@ TYPES: dict[str, object] = {
     "stats": Stats,
     "stats-row": CommitRow,
     "blame": Blame,
+    "why": Why,
     "doctor": Checkup,
     "error": Undecided,
 }

@@ -22,6 +22,11 @@ def some(names: Iterable[str], most: int = 5) -> str:
     return shown if len(listed) <= most else f"{shown} and {len(listed) - most} more"
 
 
+def dollars(amount: float) -> str:
+    """A price, with more digits where it is small."""
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
 def minute(time: str) -> str:
     """A signed time, to the minute."""
     return f"{time[:16].replace('T', ' ')} UTC"
