@@ -178,10 +178,10 @@ class Calls:
             if "run" in call.written:
                 self._ready.append(TimedEvent(at, sent))
             else:
-                self._prepare(call, tool, digest, cwd)
-                call.if_run.insert(0, _deferred(sent))
                 if sent.rewritten:
+                    self._prepare(call, tool, digest, cwd)
                     self._witness.proposed(call.name, tool, at, cwd and os.path.realpath(cwd))
+                call.if_run.insert(0, _deferred(sent))
         if isinstance(fact.output, str):
             self._witness.printed(call.name, fact.output, fact.is_cut)
         if call.outcome in (None, "background") or fact.outcome == "error":
