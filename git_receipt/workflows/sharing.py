@@ -17,6 +17,9 @@ from git_receipt.store import layout, private
 from git_receipt.store.sync import Sync
 from git_receipt.store.withheld import Withheld
 
+# So many of the longest commands fit in a file that a reader will open. More go in further files.
+_DOCUMENTS = 40
+
 
 class Parcel(NamedTuple):
     """Documents that are encrypted together: a turn's prompt, its answer or its commands, or a gate's output."""
@@ -58,7 +61,10 @@ def _of_turns(repo: Repo, statement: Receipt, session: Session) -> Iterator[_Wan
             )
             if is_needed and (digest := turns.private_digest(entry.payload)):
                 digests.setdefault(_kind(entry), []).append(digest)
-        yield from (_Wanted(turn.id, kind, found, note.readers) for kind, found in digests.items())
+        for kind, found in digests.items():
+            distinct = list(dict.fromkeys(found))
+            for start in range(0, len(distinct), _DOCUMENTS):
+                yield _Wanted(turn.id, kind, distinct[start : start + _DOCUMENTS], note.readers)
 
 
 def _of_gates(statement: Receipt, accepted: dict[str, float]) -> Iterator[_Wanted]:
