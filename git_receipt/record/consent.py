@@ -19,8 +19,9 @@ from git_receipt.record import enrolment
 from git_receipt.signing import keys
 from git_receipt.store import files
 
-# When the key was accepted; or that it was refused; or that the person was asked, and did not say yes.
-Answer = float | Literal["declined", "asked"]
+# A number is when the key was accepted. "asked" is a question that got no yes, and "removed" is the person's own
+# edit that has yet to land. Every answer but "declined" ends when the key leaves the default branch.
+Answer = float | Literal["declined", "asked", "removed"]
 
 
 def _shared() -> Path:
@@ -71,7 +72,13 @@ def _every_path(repo: Repo) -> list[Path]:
 
 def default_tip(repo: Repo) -> str | None:
     """The default branch's tip, as far as this clone knows it."""
-    default = branch.guess(repo) if repo.remotes else branch.local(repo)
+    if not repo.remotes:
+        default = branch.local(repo)
+    elif branch.copies(repo):
+        # A push or a verdict has fetched it, and that copy may be newer than the tracking branch.
+        default = branch.default(repo)
+    else:
+        default = branch.guess(repo)
     return default.tip if default else None
 
 
@@ -81,18 +88,18 @@ def policy_at(repo: Repo, commit: str | None) -> Policy:
     return parse(os.fsencode(text or ""), f"the default branch's {FILE}")
 
 
-def _departed(repo: Repo, since: dict[str, float]) -> set[str]:
-    """The accepted keys that the default branch has dropped after this clone saw them there, even if they are back."""
+def _departed(repo: Repo, given: dict[str, Answer]) -> set[str]:
+    """Ends the answers for keys that the default branch has dropped after this clone saw them there, even if they are back."""
     path, tip = files.state_dir(repo) / "readers-seen.json", default_tip(repo)
-    last = files.load(path, tuple[str, dict[str, float], list[str]])
-    if tip is None or (last and last[:2] == (tip, since)):
+    last = files.load(path, tuple[str, dict[str, Answer], list[str]])
+    if tip is None or (last and last[:2] == (tip, given)):
         return set()
-    listed = readers.keys(policy_at(repo, tip)).keys() & since.keys()
+    listed = readers.keys(policy_at(repo, tip)).keys() & given.keys()
     gone: set[str] = set()
     if last:
-        last_tip, last_since, last_listed = last
-        # A key with another time was accepted again meanwhile, in another clone.
-        seen = {key for key in last_listed if since.get(key) == last_since[key]}
+        last_tip, last_given, last_listed = last
+        # Another answer was given after that, perhaps in a clone that had seen the key come back.
+        seen = {key for key in last_listed if given.get(key) == last_given[key]}
         gone = seen - listed
         edits = repo.ask("rev-list", "--first-parent", f"{last_tip}..{tip}", "--", f":/{FILE}") or ""
         for commit in edits.split():
@@ -101,7 +108,7 @@ def _departed(repo: Repo, since: dict[str, float]) -> set[str]:
                 gone |= seen - readers.keys(policy_at(repo, commit)).keys()
     # First, so that a crash between the two writes cannot leave the consent standing.
     withdraw(repo, gone)
-    files.save(path, (tip, since, sorted(listed - gone)), sync=False)
+    files.save(path, (tip, given, sorted(listed - gone)), sync=False)
     return gone
 
 
@@ -115,10 +122,10 @@ def answers(repo: Repo) -> dict[str, Answer]:
         return {}
     given = _load(_path(repo))
     gone: set[str] = set()
-    if since := _times(given):
+    if ending := {key: answer for key, answer in given.items() if answer != "declined"}:
         # A typo in the policy, or a read-only clone, puts this off until the next call.
         with suppress(ReceiptError, OSError):
-            gone = _departed(repo, since)
+            gone = _departed(repo, ending)
     return {key: answer for key, answer in given.items() if key not in gone}
 
 
@@ -141,18 +148,31 @@ def note_asked(repo: Repo, wanted: Collection[str]) -> None:
     files.save(_path(repo), asked | answers(repo))
 
 
+def _refuse(repo: Repo, wanted: Collection[str], answer: Answer) -> None:
+    for path in _every_path(repo):
+        files.save(path, _load(path) | dict.fromkeys(wanted, answer))
+
+
 def decline(repo: Repo, wanted: Collection[str]) -> None:
     """These keys get nothing more from any clone, and no longer wait."""
-    for path in _every_path(repo):
-        files.save(path, _load(path) | dict.fromkeys(wanted, "declined"))
+    _refuse(repo, wanted, "declined")
+
+
+def note_removed(repo: Repo, wanted: Collection[str]) -> None:
+    """As `decline`, until the default branch has dropped them. So no later `accept` takes them in unnamed."""
+    given = answers(repo)
+    _refuse(repo, [key for key in wanted if given.get(key) != "declined"], "removed")
+    # This notes that the default branch lists them now.
+    answers(repo)
 
 
 def withdraw(repo: Repo, wanted: Collection[str] | None = None) -> bool:
-    """Makes these accepted keys, or all, wait for consent again in every clone. False if none was accepted."""
+    """Makes these keys, or all, wait again in every clone, unless they are declined. False if none was accepted."""
     was_accepted = False
     for path in _every_path(repo):
         given = _load(path)
-        if ended := {key for key in _times(given) if wanted is None or key in wanted}:
+        ended = {key for key in given if given[key] != "declined" and (wanted is None or key in wanted)}
+        if ended:
             files.save(path, {key: answer for key, answer in given.items() if key not in ended})
-            was_accepted = True
+            was_accepted |= not ended.isdisjoint(_times(given))
     return was_accepted

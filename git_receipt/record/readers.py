@@ -52,14 +52,14 @@ def _describe(
 ) -> Reader:
     name, key, is_signer, problem = listed
     answer = answers.get(key or "")
-    if key and not problem and answer is None and not is_usable(key):
+    if key and not problem and not isinstance(answer, float) and not is_usable(key):
         problem = "unusable-key"
     known = (name, key, reader_keys.fingerprint(key) if key else None, is_signer, landed, in_worktree)
     if problem:
         return Reader(*known, None, None, problem)
     if isinstance(answer, float):
         return Reader(*known, "accepted", canonical.timestamp(answer), None)
-    return Reader(*known, "declined" if answer == "declined" else "waiting", None, None)
+    return Reader(*known, "declined" if answer in ("declined", "removed") else "waiting", None, None)
 
 
 def _by_key(policy: Policy) -> dict[str, readers.Listed]:
@@ -77,6 +77,6 @@ def every(repo: Repo) -> list[Reader]:
 
 def waiting(repo: Repo) -> list[Reader]:
     """Those that this person has neither accepted nor declined. None while a policy cannot be read."""
-    with suppress(ReceiptError):
+    with suppress(ReceiptError, OSError):
         return [reader for reader in every(repo) if reader.consent == "waiting"]
     return []

@@ -114,6 +114,8 @@ def add(repo: Repo, words: Sequence[str]) -> tuple[str, bool]:
     if _plain(entry) in map(_plain, policy.readers):
         return found[0].name, False
     edit.add_reader(repo.worktree, entry)
+    given = consent.answers(repo)
+    consent.withdraw(repo, [r.key for r in found if r.key and given.get(r.key) == "removed"])
     _stage(repo)
     return found[0].name, True
 
@@ -131,6 +133,8 @@ def remove(repo: Repo, words: Sequence[str]) -> tuple[str, bool]:
     policy, found = _worktree_policy(repo), named(repo, words)
     leaving = {reader.key or reader.name for reader in found}
     consent.withdraw(repo, leaving)
+    if landed := [reader.key for reader in found if reader.key and reader.landed]:
+        consent.note_removed(repo, landed)
     entries = []
     for entry in policy.readers:
         meant = list(readers.of_entry(policy, entry))
