@@ -121,6 +121,7 @@ def test_readers_that_get_nothing_break_nothing(world, ana):
         "card": "sk-ssh-ed25519@openssh.com AAAAGnNr",
         "cut": public()[:-7],
         "typo": "age1" + "q" * 58,
+        "zero": "age1" + "q" * 52 + "5cu47z",
         "weak": public(rsa.generate_private_key(65537, 1024)),
     }
     entries = [ANA, "nobody", "ci", "ec", *(f"{key} {name}" for name, key in unusable.items())]
@@ -188,6 +189,11 @@ def test_accepting_takes_a_terminal_or_yes_and_keeps_its_time(ana, audit):
     first = ana.json("readers")
     ana.sh(f"git receipt readers accept --yes; git receipt readers accept --yes {audit}")
     assert ana.json("readers") == first and first["readers"][0]["accepted_at"] and waiting(ana) == []
+
+
+def test_status_names_a_landed_reader_on_an_older_branch(ana, audit):
+    ana.sh("git checkout -qb old HEAD^")
+    assert waiting(ana) == ["audit"]
 
 
 def test_a_new_key_under_an_accepted_name_waits(ana):

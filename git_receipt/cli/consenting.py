@@ -8,9 +8,8 @@ from git_receipt import posix
 from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
 from git_receipt.record import consent
-from git_receipt.record.readers import Reader, waiting
+from git_receipt.record.readers import Reader, to_ask_about
 from git_receipt.report.text import safe, some
-from git_receipt.workflows import readers
 
 # A server drops an idle connection. With no answer by then, nothing is accepted and the push goes on.
 _ANSWER_SECONDS = 20
@@ -62,7 +61,7 @@ def ask_once(repo: Repo) -> None:
     if not (sys.stderr.isatty() and posix.is_in_foreground()):
         return
     with suppress(ReceiptError, OSError):
-        found = readers.to_ask_about(repo, waiting(repo))
+        found = to_ask_about(repo)
         if not found:
             return
         # First, so that Ctrl-C also counts as having been asked.

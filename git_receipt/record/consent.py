@@ -122,7 +122,8 @@ def answers(repo: Repo) -> dict[str, Answer]:
         return {}
     given = _load(_path(repo))
     gone: set[str] = set()
-    if ending := {key: answer for key, answer in given.items() if answer != "declined"}:
+    ending: dict[str, Answer] = {key: answer for key, answer in given.items() if answer != "declined"}
+    if ending:
         # A typo in the policy, or a read-only clone, puts this off until the next call.
         with suppress(ReceiptError, OSError):
             gone = _departed(repo, ending)

@@ -1,5 +1,6 @@
 """The policy's readers, each with this person's answer."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Literal
@@ -9,8 +10,20 @@ from git_receipt.evidence import canonical
 from git_receipt.evidence.canonical import Output
 from git_receipt.git.repo import Repo
 from git_receipt.policy import reader_keys, readers, recording
-from git_receipt.policy.model import Policy
-from git_receipt.record import consent
+from git_receipt.policy.model import FILE, Policy
+from git_receipt.record import consent, turns
+from git_receipt.store.remotes import main_remote
+
+# Agents and CI set these for the commands that they run, and may give those a terminal.
+_UNATTENDED = (
+    "CLAUDECODE",
+    "CODEX_THREAD_ID",
+    "CODEX_SANDBOX",
+    "GEMINI_CLI",
+    "CURSOR_AGENT",
+    "OPENCODE",
+    "CI",
+)
 
 
 class Reader(Output, frozen=True):
@@ -44,6 +57,11 @@ def is_usable(key: str) -> bool:
         age.encrypt(b"", [key])
     except ReceiptError:
         return False
+    except BaseException as error:
+        # The all-zero age key makes pyrage panic, and a panic's class cannot be imported.
+        if type(error).__name__ != "PanicException":
+            raise
+        return False
     return True
 
 
@@ -75,8 +93,27 @@ def every(repo: Repo) -> list[Reader]:
     return found + [_describe(local[key], False, True, answers) for key in local if key not in landed]
 
 
+def _surely_none(repo: Repo) -> bool:
+    """Most repositories have no readers, and for them this saves `status` two git commands."""
+    remote, path = main_remote(repo), repo.top / FILE if repo.top else None
+    if remote is None or (path and path.is_file() and b"readers" in path.read_bytes()):
+        return False
+    landed = repo.ask("cat-file", "blob", f"refs/remotes/{remote}/HEAD:{FILE}")
+    return landed is not None and "readers" not in landed
+
+
 def waiting(repo: Repo) -> list[Reader]:
     """Those that this person has neither accepted nor declined. None while a policy cannot be read."""
     with suppress(ReceiptError, OSError):
-        return [reader for reader in every(repo) if reader.consent == "waiting"]
+        if not _surely_none(repo):
+            return [reader for reader in every(repo) if reader.consent == "waiting"]
     return []
+
+
+def to_ask_about(repo: Repo) -> list[Reader]:
+    """Those that have landed and that this person was never asked about. None if an agent may be the one to answer."""
+    landed = [reader for reader in waiting(repo) if reader.landed]
+    if not landed or turns.running(repo) or any(os.environ.get(name) for name in _UNATTENDED):
+        return []
+    answers = consent.answers(repo)
+    return [reader for reader in landed if reader.key not in answers]

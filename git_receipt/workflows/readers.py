@@ -9,7 +9,7 @@ from git_receipt.evidence import limits
 from git_receipt.git.repo import Repo
 from git_receipt.policy import edit, reader_keys, readers, recording
 from git_receipt.policy.model import FILE, Policy
-from git_receipt.record import consent, turns
+from git_receipt.record import consent
 from git_receipt.record.readers import Reader, every, is_usable
 
 PROBLEMS: dict[readers.Problem, str] = {
@@ -20,16 +20,6 @@ PROBLEMS: dict[readers.Problem, str] = {
     "retired": "that signer is retired",
 }
 _SEE_LIST = "Give a name, key or fingerprint, as `git receipt readers` shows it."
-# Agents and CI set these for the commands that they run, and may give those a terminal.
-_UNATTENDED = (
-    "CLAUDECODE",
-    "CODEX_THREAD_ID",
-    "CODEX_SANDBOX",
-    "GEMINI_CLI",
-    "CURSOR_AGENT",
-    "OPENCODE",
-    "CI",
-)
 
 
 def entry_from(words: Sequence[str], names: Sequence[str]) -> str:
@@ -79,15 +69,6 @@ def to_accept(repo: Repo, words: Sequence[str]) -> list[Reader]:
     if len(usable) > 1 and not all(reader.signer for reader in usable):
         raise ReceiptError(f"several keys are called {found[0].name}", "Name one by its fingerprint.")
     return [reader for reader in usable if reader.consent != "accepted"]
-
-
-def to_ask_about(repo: Repo, waiting: Sequence[Reader]) -> list[Reader]:
-    """Those that have landed and that this person was never asked about. None if an agent may be the one to answer."""
-    landed = [reader for reader in waiting if reader.landed]
-    if not landed or turns.running(repo) or any(os.environ.get(name) for name in _UNATTENDED):
-        return []
-    answers = consent.answers(repo)
-    return [reader for reader in landed if reader.key not in answers]
 
 
 def _stage(repo: Repo) -> None:
