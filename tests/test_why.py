@@ -195,6 +195,18 @@ def test_a_turn_that_goes_on_after_its_commit(world, how):
     assert "... 2 earlier" in shown and "$ echo 5" in shown
 
 
+def test_keys_with_one_comment_are_counted(world):
+    ana, _ = with_reader(world)
+    ana.sh(
+        """ssh-keygen -q -t ed25519 -N '' -C auditor -f ../twin; git receipt readers add "$(cat ../twin.pub)"
+        git commit -qam twin; git push -q; git receipt readers accept --yes"""
+    )
+    Claude(ana).turn("echo new > new").end()
+    ana.commit()
+    ana.push()
+    assert turn(world.clone(), "new:1")["private"]["readers"] == ["ana@example.com", "auditor (2 keys)"]
+
+
 def test_overlapping_conversations_keep_their_own_words(world):
     ana, _ = with_reader(world)
     one, other = Claude(ana).prompt("mine"), Claude(ana).prompt("theirs")

@@ -1,5 +1,6 @@
 """One agent's turn as `why` tells it: what was asked, what ran, and what was claimed."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
@@ -143,7 +144,9 @@ def _access(turn: TurnId, private: Private, policy: Policy, missing: Sequence[st
     known = {signer.who: signer.name for signer in policy.signers}
     known |= {reader.key: reader.name for reader in readers.listed(policy) if reader.key}
     keys = (parts[0] for line in private.readers(turn) if (parts := reader_keys.split(line)))
-    names = tuple(sorted({known.get(key) or reader_keys.fingerprint(key) for key in keys}))
+    # Different people's keys can have one comment, so a name must not hide how many there are.
+    counts = Counter(known.get(key) or reader_keys.fingerprint(key) for key in keys)
+    names = tuple(name if count == 1 else f"{name} ({count} keys)" for name, count in sorted(counts.items()))
     if missing is None:
         return Access("not-asked", names)
     if not missing:
