@@ -216,6 +216,6 @@ def test_ctrl_c_in_a_gate(world, number):
     child = int(process.stdout.readline())
     process.send_signal(number)
     process.communicate(timeout=60)
-    assert process.returncode == 130 and ana.sh(f"ps -o stat= -p {child} || true") in ("", "Z")
+    assert process.returncode == 130 and ana.sh(f"ps -o stat= -p {child} || true")[:1] in ("", "Z")
     ana.sh("git receipt stop --no-gates; git commit -qam work")
     assert "did not finish" in ana.fails("gates", "failed")["layers"]["gates"]["detail"]

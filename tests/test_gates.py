@@ -152,7 +152,7 @@ def test_published_output_commands_and_marks_are_redacted(world):
 def test_a_gate_that_hangs_or_leaves_children(world):
     ana = world.project(policy='[gates.hang]\nrun = "sleep 600"\ntimeout_seconds = 1\n')
     ana.sh(WORK + "git receipt gate child -- sh -c 'sleep 600 & echo $! > ../pid'")
-    assert ana.sh("ps -o stat= -p $(cat ../pid) || true") in ("", "Z")
+    assert ana.sh("ps -o stat= -p $(cat ../pid) || true")[:1] in ("", "Z")
     ana.sh("git receipt stop; git commit -qam work")
     assert gate(ana.fails("gates", "failed"))["exit_code"] is None
 
