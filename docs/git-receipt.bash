@@ -25,10 +25,10 @@ _git_receipt() {
 		sign) choices="--signer key ssh sigstore --identity-token --trust-config --yes" ;;
 		vouch) choices="" ;;
 		verify) choices="--worktree --block --from --policy --offline --json" ;;
-		show) choices="--format text markdown html block --from --policy --offline --json" ;;
+		show) choices="--format text markdown html block --private --identity --from --policy --offline --json" ;;
 		claims) choices="--log --from --policy --offline --json" ;;
-		log) choices="--max-count --sessions --policy --offline --json" ;;
-		replay) choices="--sequence --type check check.run claim command command.exit command.start decision file file.observed file.read file.written gap gate gate.result gate.start git git.transition mark model model.usage outside session session.start session.stop subagent subagent.start subagent.stop tool tool.proposed tool.result tool.sent turn turn.end turn.start --file --from --policy --offline --json" ;;
+		log) choices="--max-count --sessions --grep --identity --policy --offline --json" ;;
+		replay) choices="--sequence --type check check.run claim command command.exit command.start decision file file.observed file.read file.written gap gate gate.result gate.start git git.transition mark model model.usage outside session session.start session.stop subagent subagent.start subagent.stop tool tool.proposed tool.result tool.sent turn turn.end turn.start --file --identity --from --policy --offline --json" ;;
 		blame) choices="--rev --policy --offline --json" ;;
 		why) choices="--identity --policy --offline --json" ;;
 		stats) choices="--since --format text jsonl csv --policy --offline --json" ;;
@@ -37,7 +37,7 @@ _git_receipt() {
 		push) choices="--dry-run" ;;
 		fetch) choices="" ;;
 		readers) choices="list add remove accept decline --json" ;;
-		disclose) choices="--only commands gate-output --yes" ;;
+		disclose) choices="--to --identity --only commands gate-output --yes" ;;
 		export) choices="--output --format receipts agent-trace --withheld --policy --offline" ;;
 		forget) choices="" ;;
 		ci) choices="--summary --publish --run-gates --sign-gates --json" ;;

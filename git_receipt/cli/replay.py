@@ -8,6 +8,7 @@ import click
 from git_receipt.cli.output import (
     emit,
     export_option,
+    identity_option,
     json_option,
     offline_option,
     paged,
@@ -17,6 +18,7 @@ from git_receipt.cli.output import (
 from git_receipt.cli.verifying import after_sealing
 from git_receipt.evidence.events import PAYLOADS
 from git_receipt.report import replay, timeline
+from git_receipt.report.private import Private
 from git_receipt.workflows import verify
 
 _TYPES = sorted({name for kind in PAYLOADS for name in (kind, kind.partition(".")[0])})
@@ -41,6 +43,7 @@ def _span(text: str) -> range:
     help="Such as command, or gate.result.",
 )
 @click.option("--file", metavar="PATH", help="Only events about this file or folder.")
+@identity_option
 @export_option
 @policy_option
 @offline_option
@@ -50,15 +53,17 @@ def command(
     sequence: range | None,
     types: tuple[str, ...],
     file: str | None,
+    identities: tuple[Path, ...],
     export: Path | None,
     policy: str | None,
     offline: bool,
     as_json: bool,
 ) -> None:
-    """Show the timeline of the sessions behind a commit, with withheld detail where this machine has it."""
+    """Show the timeline of the sessions behind a commit, with the private detail that you can read."""
     clone = after_sealing(offline, seal=not export)
     verified = verify.revision(clone, rev, policy, export, with_progress)
-    found = replay.of(verified, export is None, sequence, types, file)
+    private = None if export else Private(clone.store, identities, may_prompt=True)
+    found = replay.of(verified, private, sequence, types, file)
     if as_json:
         emit(found)
     else:

@@ -10,7 +10,7 @@ from git_receipt.evidence.chain import Entry
 from git_receipt.evidence.events import PAYLOADS
 from git_receipt.evidence.patch import NO_AGENT, PRE_EXISTING, UNKNOWN
 from git_receipt.match import lines
-from git_receipt.report import authors, diff, outline, pages
+from git_receipt.report import authors, detail, diff, outline, pages
 from git_receipt.report.review import CommitReview, Reading, Review
 from git_receipt.report.text import plural
 from git_receipt.report.timeline import Cite, Row, Timeline
@@ -61,6 +61,7 @@ class Page:
             sections=sections,
             authors=_AUTHORS,
             most_links=_LINKS,
+            private_heading=detail.HEADING,
         )
 
     def _section(self, commit: CommitReview, reading: Reading) -> dict[str, object]:

@@ -3,16 +3,38 @@
 from collections.abc import Iterable, Iterator
 
 from click import style
+from msgspec import UNSET, UnsetType
 
 from git_receipt.evidence.canonical import Output
 from git_receipt.git.repo import Repo
 from git_receipt.record import stopped
 from git_receipt.record.session import Session
 from git_receipt.report import advice, terminal
+from git_receipt.report.detail import Unread
 from git_receipt.report.text import minute, plural, safe
 from git_receipt.store import files
 from git_receipt.verifier.commit import Verdict
 from git_receipt.verifier.result import Unchecked, ViewGrade
+
+
+class Match(Output, frozen=True):
+    """The first line of a turn's prompt that holds the text."""
+
+    session: str
+    sequence: int
+    line: str
+    # False if the receipt does not hold, or its signer is not trusted.
+    verified: bool
+
+
+class Search(Output, frozen=True):
+    """How many prompts `--grep` could and could not read."""
+
+    prompts_read: int
+    # Encrypted to others, damaged, forgotten, or never kept.
+    prompts_unread: int
+    commits_unchecked: int
+    unread: tuple[Unread, ...]
 
 
 class LoggedCommit(Output, frozen=True):
@@ -26,6 +48,8 @@ class LoggedCommit(Output, frozen=True):
     signer: str | None
     receipts: tuple[str, ...]
     why: str | None
+    # Only with --grep.
+    matches: tuple[Match, ...] | UnsetType = UNSET
 
 
 class LocalSession(Output, frozen=True):
@@ -44,21 +68,24 @@ class Log(Output, frozen=True):
 
     commits: tuple[LoggedCommit, ...]
     sessions: tuple[LocalSession, ...]
+    # Only with --grep.
+    search: Search | UnsetType = UNSET
 
 
 def commits(verdicts: Iterable[Verdict | Unchecked]) -> tuple[LoggedCommit, ...]:
     """One entry for each verdict, in the same order."""
-    return tuple(map(_logged, verdicts))
+    return tuple(map(logged, verdicts))
 
 
-def _logged(verdict: Verdict | Unchecked) -> LoggedCommit:
+def logged(verdict: Verdict | Unchecked, matches: tuple[Match, ...] | UnsetType = UNSET) -> LoggedCommit:
+    """The entry for one verdict."""
     if isinstance(verdict, Unchecked):
         return LoggedCommit(verdict.commit, verdict.title, None, "unchecked", None, (), verdict.why)
     result = verdict.result
     why = None if result.ok else advice.why(result)
     signer = result.layers.signature.signer
     return LoggedCommit(
-        result.commit or "", result.title, result.ok, result.grade, signer, result.receipts, why
+        result.commit or "", result.title, result.ok, result.grade, signer, result.receipts, why, matches
     )
 
 
@@ -99,9 +126,26 @@ def _line(commit: LoggedCommit) -> str:
     return line
 
 
+def _searched(search: Search, has_matches: bool) -> Iterator[str]:
+    if not has_matches:
+        yield f"No match in the {plural(search.prompts_read, 'prompt')} that you can read."
+    if search.prompts_unread:
+        reason = "" if search.unread else ": never sent to a reader, or forgotten"
+        yield f"{plural(search.prompts_unread, 'prompt')} could not be read{reason}."
+    yield from (safe(unread.sentence) for unread in search.unread)
+    if search.commits_unchecked:
+        yield f"{plural(search.commits_unchecked, 'commit')} could not be checked; `git receipt log` says why."
+
+
 def render(log: Log) -> Iterator[str]:
     """A line for each commit, then one for each session."""
-    yield from map(_line, log.commits)
+    for commit in log.commits:
+        yield _line(commit)
+        for match in commit.matches or ():
+            doubt = "" if match.verified else " UNVERIFIED"
+            yield f"        {match.session[:8]}#{match.sequence}{doubt} | {safe(match.line)}"
+    if log.search:
+        yield from _searched(log.search, bool(log.commits))
     for why in dict.fromkeys(commit.why for commit in log.commits if commit.ok is None):
         yield safe(f"Unchecked: {why}")
     if log.sessions:

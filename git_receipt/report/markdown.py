@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from git_receipt.report import outline
-from git_receipt.report.markup import code, table
+from git_receipt.report import detail, outline
+from git_receipt.report.markup import code, fenced, table
 from git_receipt.report.review import CommitReview, Review
 from git_receipt.report.text import plural
 from git_receipt.report.timeline import Cite
@@ -64,6 +64,14 @@ def _heading(review: Review) -> Iterator[str]:
         yield f"\n{len(review.tasks) - _TASKS} more are in `git receipt show --json`."
 
 
+def _private(private: detail.Detail) -> Iterator[str]:
+    yield f"\n#### {detail.HEADING}\n"
+    for turn in private.turns:
+        yield f"{code(turn.title)} {_cited((), turn.verified)}\n"
+        yield from (f"{label}:\n\n{fenced(text)}\n" for label, text in turn.parts)
+    yield from (f"{code(note)}\n" for note in private.notes)
+
+
 def render(review: Review) -> Iterator[str]:
     """The comment's lines. It says how many commits it has no room for."""
     heading = "\n".join(_heading(review))
@@ -76,4 +84,7 @@ def render(review: Review) -> Iterator[str]:
             yield f"\n{len(review.commits) - shown} more commits are not shown."
             break
         yield section
+    # It is not for a comment, so it is not held to a comment's size.
+    if review.private:
+        yield from _private(review.private)
     yield f"\n<sub>{outline.NOT_EVIDENCE}</sub>"

@@ -2,7 +2,7 @@
 
 import re
 
-from git_receipt.report.text import safe
+from git_receipt.report.text import safe, safe_lines
 
 
 def code(text: str) -> str:
@@ -10,6 +10,12 @@ def code(text: str) -> str:
     text = safe(text).replace("|", "\u2223")
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if "`" in text else f"`{text or ' '}`"
+
+
+def fenced(text: str) -> str:
+    """A code block that no line of the text can end. It must begin a line, outside any HTML."""
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 3)
+    return "\n".join([fence, *safe_lines(text), fence])
 
 
 def table(header: list[str], rows: list[list[str]]) -> list[str]:

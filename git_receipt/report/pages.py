@@ -3,7 +3,7 @@
 import jinja2
 
 from git_receipt.report import outline
-from git_receipt.report.text import plural, safe
+from git_receipt.report.text import plural, safe, safe_lines
 
 
 def _printable(value: object) -> object:
@@ -21,6 +21,6 @@ def render(template: str, **values: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(plural=plural, spent=outline.spent)
+    environment.filters.update(plural=plural, lines=safe_lines, spent=outline.spent)
     environment.globals.update(UNVERIFIED=outline.UNVERIFIED, NOT_EVIDENCE=outline.NOT_EVIDENCE)
     return environment.get_template(template).render(values)

@@ -82,10 +82,15 @@ class _Listing(NamedTuple):
 class Private:
     """The detail that this person can read. Keys are loaded and files opened only on need, and only in memory."""
 
-    def __init__(self, store: Store, identities: Sequence[Path] = (), may_prompt: bool = False) -> None:
-        """Raises ReceiptError if one of `identities` holds no key. `may_prompt` applies only at a terminal."""
+    def __init__(
+        self, store: Store, identities: Sequence[Path] = (), may_prompt: bool = False, local: bool = True
+    ) -> None:
+        """Raises ReceiptError if one of `identities` holds no key. `may_prompt` applies only at a terminal.
+
+        Without `local`, it leaves out what is withheld on this machine, which no reader may ever have had.
+        """
         self._store, self._identities, self._may_prompt = store, identities, may_prompt
-        self._withheld = cache(lambda session: Withheld(store.repo, session).documents())
+        self._withheld = cache(lambda session: Withheld(store.repo, session).documents() if local else {})
         self._listing = cache(self._list)
         self._opened = cache(self._open)
         self._fetched: set[str] = set()
@@ -130,6 +135,11 @@ class Private:
             if isinstance(opened, dict) and sha256 in opened:
                 return opened[sha256]
         return None
+
+    def opened(self, turn: TurnId) -> list[tuple[list[str], dict[str, bytes]]]:
+        """Each file of the turn that opens: the keys that it lists, and its documents by digest, signed or not."""
+        results = ((stored.file, self._opened(stored)) for stored in self._of_turn(turn))
+        return [(self._listed(file), found) for file, found in results if isinstance(found, dict)]
 
     def files(self, turn: TurnId) -> list[File]:
         """The names of the encrypted files of a turn or a gate run, true or false."""

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from msgspec.structs import asdict
+from msgspec import UNSET, UnsetType
+from msgspec.structs import asdict, replace
 
 from git_receipt.evidence import events
 from git_receipt.evidence.baseline import Instruction
@@ -12,7 +13,8 @@ from git_receipt.evidence.canonical import Output
 from git_receipt.evidence.manifest import Cost, Kind
 from git_receipt.evidence.patch import By
 from git_receipt.evidence.receipt import Receipt
-from git_receipt.report import authors, ledger, tasks
+from git_receipt.report import authors, detail, ledger, tasks
+from git_receipt.report.private import Private
 from git_receipt.report.tasks import Task
 from git_receipt.report.timeline import Cite, Row, Timeline
 from git_receipt.report.weakened import review as weakened
@@ -66,6 +68,8 @@ class Review(Output, frozen=True):
     # Of the verified claims. Null where any commit's is unknown.
     cost: Cost | None
     tasks: tuple[Task, ...]
+    # Only with --private.
+    private: detail.Detail | UnsetType = UNSET
 
 
 class Reading(NamedTuple):
@@ -152,4 +156,19 @@ def of(verifier: Verifier, verdicts: Sequence[Verdict]) -> Review:
             costs.append(cost if reading.verified else None)
     return Review(
         report.ok, report.grade, report.policy, tuple(commits), ledger.total(costs), tasks.ranked(found)
+    )
+
+
+def with_detail(review: Review, verifier: Verifier, verdicts: Sequence[Verdict], private: Private) -> Review:
+    """The review, with what this person can read of the turns behind each commit."""
+    turns, signed = [], {}
+    for verdict in verdicts:
+        reading = Reading.of(verifier, verdict)
+        for turn in detail.behind(reading.statements):
+            signed[turn.id] = turn.signed
+            turns.append(detail.read(private, turn, verdict.result.commit, reading.verified))
+    readable = tuple(turn for turn in turns if turn.parts)
+    return replace(
+        review,
+        private=detail.Detail(readable, detail.unread(private, signed, verifier.policies.current.policy)),
     )

@@ -10,6 +10,11 @@ def safe(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def safe_lines(text: str) -> list[str]:
+    """The lines of a text, each made safe, with spaces for its tabs."""
+    return [safe(line.expandtabs(4)) for line in text.splitlines()]
+
+
 def plural(count: int, noun: str) -> str:
     """The count with its noun, such as "2 files"."""
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

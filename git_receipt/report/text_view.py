@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from click import style
 
-from git_receipt.report import outline, terminal
+from git_receipt.report import detail, outline, terminal
 from git_receipt.report.review import CommitReview, Review
 from git_receipt.report.tasks import Task
-from git_receipt.report.text import plural, safe
+from git_receipt.report.text import plural, safe, safe_lines
 from git_receipt.report.timeline import Cite
 
 _TASKS = 12
@@ -44,6 +44,16 @@ def _task(task: Task, several: bool) -> Iterator[str]:
     yield style(f"     {safe(task.next)}", dim=True)
 
 
+def _private(private: detail.Detail) -> Iterator[str]:
+    yield "\n" + style(detail.HEADING, fg="yellow", bold=True)
+    for turn in private.turns:
+        yield safe(turn.title) + _cited((), turn.verified)
+        for label, text in turn.parts:
+            for number, line in enumerate(safe_lines(text)):
+                yield f"  {'' if number else label:<9}| {line}"
+    yield from map(safe, private.notes)
+
+
 def render(review: Review) -> Iterator[str]:
     """The review's lines. For a range the tasks come first, then each commit."""
     several = len(review.commits) > 1
@@ -65,4 +75,6 @@ def render(review: Review) -> Iterator[str]:
         for commit in reversed(review.commits):
             yield ""
             yield from _commit(commit)
+    if review.private:
+        yield from _private(review.private)
     yield f"\nPolicy: {safe(review.policy.source)}"

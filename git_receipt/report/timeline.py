@@ -1,6 +1,6 @@
 """The events behind a verdict, with whatever detail this clone can put to them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -8,15 +8,18 @@ from typing import Any
 import msgspec
 
 from git_receipt.errors import BadEvidence
-from git_receipt.evidence import cost, events
+from git_receipt.evidence import cost, events, turns
 from git_receipt.evidence.canonical import Output
 from git_receipt.evidence.chain import Entry
 from git_receipt.evidence.manifest import Session
+from git_receipt.evidence.patch import TurnId
 from git_receipt.evidence.receipt import Receipt
+from git_receipt.report.detail import Unread, digests
 from git_receipt.report.events import describe
-from git_receipt.report.text import safe
+from git_receipt.report.private import Private
+from git_receipt.report.text import safe, safe_lines
 from git_receipt.store.reader import Store
-from git_receipt.store.withheld import Withheld, content_of
+from git_receipt.store.withheld import Withheld, content_of, text_of
 
 
 class Cite(Output, frozen=True, omit_defaults=True):
@@ -54,8 +57,10 @@ class Row(Output, frozen=True):
     summary: str
     payload: dict[str, Any]
     file: str | None
-    # A gate's output, where it was disclosed or was recorded on this machine.
+    # A gate's output, where it was disclosed, was recorded on this machine or was sent to this reader.
     output: str | None
+    # A prompt, an answer or a command. Only `replay` gives it, to someone who can read it.
+    text: str | msgspec.UnsetType = msgspec.UNSET
 
     @property
     def cite(self) -> Cite:
@@ -69,12 +74,14 @@ class Replay(Output, frozen=True):
     # False if the events are only a claim: the receipt does not hold, or its signer is not trusted.
     verified: bool
     events: tuple[Row, ...]
+    # The encrypted detail of these events that this person cannot read.
+    unread: tuple[Unread, ...]
 
 
 class Timeline:
-    """With `private`, it also reads what is withheld on this machine. A view that gets shared must not."""
+    """With `private`, it also reads what is withheld here or encrypted. A view that gets shared must not."""
 
-    def __init__(self, store: Store, statements: Sequence[Receipt], private: bool = False) -> None:
+    def __init__(self, store: Store, statements: Sequence[Receipt], private: Private | None = None) -> None:
         self._store, self._statements, self._private = store, statements, private
 
     @cached_property
@@ -99,10 +106,34 @@ class Timeline:
                 )
         return self._revealed[sha256]
 
+    @cached_property
+    def _turns(self) -> dict[Cite, turns.Turn]:
+        return {Cite.of(entry): turn for turn in turns.of(self.whole()) for entry in turn.entries}
+
+    def filed_under(self, entry: Entry) -> TurnId:
+        """The turn whose encrypted files would hold the event's detail. A gate's result stands for itself."""
+        turn = self._turns.get(Cite.of(entry))
+        if turn and not isinstance(entry.payload, events.GateResult):
+            return turn.id
+        return TurnId(entry.event.session_id, entry.event.sequence)
+
+    def signed(self, entries: Iterable[Entry]) -> dict[TurnId, list[str]]:
+        """For each turn or gate run of which these events have detail, the digests of all of its documents."""
+        found: dict[TurnId, list[str]] = {}
+        for entry in entries:
+            if digests([entry]) and (id := self.filed_under(entry)) not in found:
+                turn = self._turns.get(Cite(session=id.session, sequence=id.sequence))
+                found[id] = digests(turn.entries if turn and turn.id == id else [entry])
+        return found
+
     def row(self, entry: Entry) -> Row:
         """The event, with whatever detail can be revealed."""
         event, payload, _ = entry
-        file = output = None
+        file = output = text = None
+        if self._private and (digest := turns.private_digest(payload)):
+            turn = self.filed_under(entry)
+            self._revealed[digest] = self._private.content(turn.session, digest, turn.sequence)
+            text = None if isinstance(payload, events.GateResult) else text_of(self._revealed[digest])
         if isinstance(payload, events.FileRead | events.FileWritten | events.FileObserved):
             file = self.reveal(payload.path)
         elif isinstance(payload, events.GateResult):
@@ -117,6 +148,7 @@ class Timeline:
             msgspec.to_builtins(payload),
             file if isinstance(file, str) else None,
             output if isinstance(output, str) else None,
+            msgspec.UNSET if text is None else text,
         )
 
     def whole(self) -> Iterator[Entry]:
@@ -151,4 +183,7 @@ def render(replay: Replay) -> Iterator[str]:
             session = row.session
             yield f"session {session}, {row.at[:10]} (UTC)"
         yield safe(f"{row.sequence:>5} {row.at[11:19]} {row.source:<8} {row.type:<14} {row.summary}".rstrip())
-        yield from (f"{'':<15}| {safe(line)}" for line in (row.output or "").splitlines())
+        # A command is in its summary already.
+        words = row.text if row.type in (events.TurnStart.TYPE, events.TurnEnd.TYPE) else None
+        yield from (f"{'':<15}| {line}" for line in safe_lines(row.output or words or ""))
+    yield from (safe(unread.sentence) for unread in replay.unread)
