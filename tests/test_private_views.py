@@ -138,7 +138,7 @@ def test_only_the_private_views_show_it(world):
 
 
 def test_capture_publishes_no_prompt_or_answer(world):
-    ana = world.project(policy="[capture]\ncommands = 'text'\ngate_output = true\n")
+    ana = world.project(policy="[capture]\ncommands = 'publish'\ngate_output = 'publish'\n")
     share(ana)
     assert markers(world.published().decode(errors="replace")) == {"ACOMMAND"}
 
@@ -201,6 +201,17 @@ def test_false_files_are_named_and_hide_nothing(world, ana):
         assert replay["verified"] and not markers(str(replay))
         assert [unread["reason"] for unread in replay["unread"]] == [reason]
         world.server.sh(f"git update-ref {log} {tip}")
+
+
+def test_a_flood_of_files_is_not_tried_to_its_end(world, ana):
+    share(ana)
+    path, wide = stored(world)[0], age.encrypt(b"x", [age_key(ana, "wrong")] * 50)
+    for count, data in ((20, wide), (1001, age.encrypt(b"x", [age_key(ana, "other")]))):
+        names = (re.sub("-[0-9a-f]{16}-", f"-{number:016}-", path) for number in range(count))
+        put(world, dict.fromkeys(names, data), "refs/receipts/log/0")
+        reader = visit(world)
+        assert markers(reader.sh(f"git receipt replay {AUDITOR}")) == WHOLE
+        assert [unread["reason"] for unread in reader.json("replay")["unread"]] == ["too-many"]
 
 
 @pytest.mark.process
@@ -303,7 +314,7 @@ def test_nothing_is_passed_on_that_is_unsent_or_forgotten_or_to_a_revoked_key(wo
     (turn,) = reader.json(f"show --private {AUDITOR}")["private"]["turns"]
     ana.sh(f"git receipt forget {turn['session']}#{turn['sequence']}")
     reader.sh(f"git receipt disclose --to ben@example.com origin/main.. {AUDITOR}; git receipt push")
-    assert markers(visit(world, "ben").sh("git receipt replay")) == WHOLE
+    assert markers(visit(world, "ben").sh("git receipt replay origin/main..")) == WHOLE
     ana.sh(
         "git checkout -q main; git receipt trust revoke ben@example.com; git commit -qam revoke; git push -q"
     )

@@ -1,7 +1,7 @@
 """Opens private detail for a reader. A document counts only under the digest that a signed event gives for it."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from git_receipt.errors import BadEvidence, ReceiptError
 from git_receipt.evidence import canonical, limits
 from git_receipt.evidence.canonical import Output
 from git_receipt.evidence.patch import TurnId
+from git_receipt.policy import reader_keys
 from git_receipt.store import private
 from git_receipt.store.private import File
 from git_receipt.store.reader import Store
@@ -28,6 +29,9 @@ _FILES = 1000
 # Each costs a key exchange, and pyrage parses a header in quadratic time. Past either the problem is `too-large`.
 _RECIPIENTS = 500
 _HEADER_BYTES = 64 * 1024
+# A header for over about 35 readers is slow to try. Past so many for one turn, the problem is `too-many`.
+_SLOW_HEADER_BYTES = 4096
+_SLOW_FILES = 16
 _AGAIN = "Ask its author or another reader to run `git receipt disclose --to KEY` with your public key."
 
 
@@ -42,7 +46,8 @@ class Problem(Output, frozen=True):
 _NO_KEY = Problem(
     "no-key",
     "none of your keys opens the private detail",
-    "Pass a reader's key with --identity, or ask a reader to run `git receipt disclose --to KEY` with yours.",
+    "Pass a reader's key with --identity, or have a reader run `git receipt disclose --to KEY` with yours"
+    " and then run `git receipt fetch`.",
 )
 _AGENT_ONLY = Problem(
     "agent-only",
@@ -63,7 +68,7 @@ _TOO_LARGE = Problem(
 )
 _TOO_MANY = Problem(
     "too-many",
-    f"a log has over {_FILES} encrypted files for one turn, and the rest were not tried",
+    "one turn has too many encrypted files, and some were not tried",
     "Find who added them with `git log --glob=refs/receipts -- private`. " + _AGAIN,
 )
 
@@ -91,9 +96,11 @@ class Private:
         """
         self._store, self._identities, self._may_prompt = store, identities, may_prompt
         self._withheld = cache(lambda session: Withheld(store.repo, session).documents() if local else {})
+        self._names_here = cache(lambda session: {_name([one]) for one in self._withheld(session)})
         self._listing = cache(self._list)
         self._opened = cache(self._open)
         self._fetched: set[str] = set()
+        self._slow_files = Counter[TurnId]()
         self._lists: dict[str, list[str]] = {}
         if identities:
             _ = self._keyring
@@ -129,7 +136,7 @@ class Private:
             stored for at in (by_turn if sequence is None else [sequence]) for stored in by_turn.get(at, ())
         ]
         # A prompt or an answer has a file to itself, whose name gives it away.
-        alone = File.of(session, 0, [sha256], ()).content
+        alone = _name([sha256])
         for stored in sorted(files, key=lambda stored: stored.file.content != alone):
             opened = self._opened(stored)
             if isinstance(opened, dict) and sha256 in opened:
@@ -156,7 +163,7 @@ class Private:
         """
         if signed is not None and all(self.content(turn.session, one, turn.sequence) for one in signed):
             return None
-        here = {File.of(turn.session, 0, [one], ()).content for one in self._withheld(turn.session)}
+        here = self._names_here(turn.session)
         opened = {s: self._opened(s) for s in self._of_turn(turn) if s.file.content not in here}
         whole = {s.file.content: found for s, found in opened.items() if _is_as_named(s.file, found)}
         problems = [
@@ -190,7 +197,9 @@ class Private:
 
     def _listed(self, file: File) -> list[str]:
         if file.readers not in self._lists:
-            self._lists[file.readers] = private.readers(self._store, file)
+            # Anyone can write such a list, so only what is a key gets through.
+            listed = map(reader_keys.split, private.readers(self._store, file))
+            self._lists[file.readers] = [parts[0] for parts in listed if parts]
         return self._lists[file.readers]
 
     def _blobs(self, session: str) -> Iterator[str]:
@@ -207,27 +216,41 @@ class Private:
             encrypted = None if is_too_large else objects.read(stored.blob)
         except ReceiptError as error:
             return Problem("not-fetched", f"an encrypted file cannot be had: {error.cause}", error.remedy)
-        plain = _TOO_LARGE if encrypted is None else _decrypt(encrypted, keyring)
+        plain = _TOO_LARGE if encrypted is None else self._decrypt(encrypted, stored.file.turn)
         if isinstance(plain, bytes):
             return {canonical.digest(line): line for line in plain.split(b"\n") if line}
         if plain == _NO_KEY and not keyring.keys.keys().isdisjoint(self._listed(stored.file)):
             return _ALTERED
         return plain
 
+    def _decrypt(self, encrypted: bytes, turn: TurnId) -> bytes | Problem:
+        from git_receipt.signing import age
+
+        header = age.header(encrypted)
+        if not header:
+            return _ALTERED
+        if len(header) > _HEADER_BYTES or header.count(b"\n-> ") > _RECIPIENTS:
+            return _TOO_LARGE
+        if len(header) > _SLOW_HEADER_BYTES:
+            self._slow_files[turn] += 1
+            if self._slow_files[turn] > _SLOW_FILES:
+                return _TOO_MANY
+        return _try_keys(encrypted, age.tags(header), self._keyring)
+
+
+def _name(digests: Iterable[str]) -> str:
+    """What the name of a file with exactly these documents has for its content."""
+    return File.of("", 0, digests, ()).content
+
 
 def _is_as_named(file: File, opened: dict[str, bytes] | Problem) -> bool:
-    return isinstance(opened, dict) and File.of(file.session, 0, opened, ()).content == file.content
+    return isinstance(opened, dict) and _name(opened) == file.content
 
 
-def _decrypt(encrypted: bytes, keyring: "Keyring") -> bytes | Problem:
+def _try_keys(encrypted: bytes, tags: set[str], keyring: "Keyring") -> bytes | Problem:
     from git_receipt.signing import age
 
-    header = age.header(encrypted)
-    if not header:
-        return _ALTERED
-    if len(header) > _HEADER_BYTES or header.count(b"\n-> ") > _RECIPIENTS:
-        return _TOO_LARGE
-    tags, problem = age.tags(header), None
+    problem = None
     # Locked keys come last, so nobody is asked for a passphrase that another key makes needless.
     for key in keyring.candidates(tags):
         identity = keyring.identity(key)
