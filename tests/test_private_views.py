@@ -117,6 +117,7 @@ def test_only_the_private_views_show_it(world):
     reader = visit(world)
     reader.sh(f"git config receipt.identity {world.root}/auditor.key")
     public = ["show", "show --json", "log", "log --json", "stats --json", "claims", "blame a.txt"]
+    public.append("export --format agent-trace")
     public += [f"show --format {form}" for form in ("markdown", "html", "block")]
     for number, clone in enumerate((reader, ana)):
         script = "".join(f"git receipt {view}\n" for view in public)
