@@ -106,6 +106,15 @@ def test_consent_covers_only_later_turns(team):
     assert (team.read_by("first"), team.read_by("second")) == (whole("B", "C"), whole("C"))
 
 
+def test_accepting_again_releases_no_earlier_turn(team):
+    team.accept()
+    team.turn("A", "echo x >> a.txt")
+    team.ana.sh("git receipt readers decline")
+    team.accept("first")
+    team.ana.sh("git commit -qam work; git push -q")
+    assert team.files() == []
+
+
 def test_a_reader_who_was_removed_since_the_last_fetch_gets_nothing(world, team):
     team.accept()
     team.turn("A", "echo x >> a.txt")

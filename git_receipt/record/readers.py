@@ -57,11 +57,6 @@ def is_usable(key: str) -> bool:
         age.encrypt(b"", [key])
     except ReceiptError:
         return False
-    except BaseException as error:
-        # The all-zero age key makes pyrage panic, and a panic's class cannot be imported.
-        if type(error).__name__ != "PanicException":
-            raise
-        return False
     return True
 
 

@@ -10,7 +10,7 @@ from git_receipt.evidence.patch import NO_AGENT, By
 from git_receipt.report.claims import run_words, sentence
 from git_receipt.report.review import CommitReview, Review, Stated
 from git_receipt.report.terminal import gate_line
-from git_receipt.report.text import duration, minute, plural, some
+from git_receipt.report.text import dollars, duration, minute, plural, some
 from git_receipt.report.timeline import Cite
 
 # Only the newest are shown; `replay` has them all.
@@ -35,7 +35,7 @@ def spent(cost: Cost | None) -> str:
         return "unknown"
     price, tokens = "price unknown", "tokens unknown"
     if cost.usd is not None:
-        price = f"${cost.usd:.4f}" if 0 < cost.usd < 0.1 else f"${cost.usd:,.2f}"
+        price = dollars(cost.usd)
     if cost.input_tokens is not None:
         tokens = f"{cost.input_tokens:,} tokens in, {cost.output_tokens:,} out"
     return f"{price}; {tokens}; {duration(cost.elapsed_ms)} elapsed, {duration(cost.gate_ms)} in gates"

@@ -26,8 +26,15 @@ def recipient(key: str) -> "pyrage.ssh.Recipient | pyrage.x25519.Recipient":
 
 
 def encrypt(plain: bytes, keys: Iterable[str]) -> bytes:
-    """An age file that each of these keys opens."""
-    encrypted: bytes = pyrage.encrypt(plain, [recipient(key) for key in keys])
+    """An age file that each of these keys opens. Raises ReceiptError if one cannot be encrypted to."""
+    recipients = [recipient(key) for key in keys]
+    try:
+        encrypted: bytes = pyrage.encrypt(plain, recipients)
+    except BaseException as error:
+        # The all-zero age key makes pyrage panic, and a panic's class cannot be imported.
+        if type(error).__name__ != "PanicException":
+            raise
+        raise ReceiptError("age refuses a reader's key", "Give a key that age-keygen made.") from error
     return encrypted
 
 

@@ -1,5 +1,6 @@
 """Chooses the private detail that goes with a push, and encrypts it to the readers."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
@@ -39,7 +40,9 @@ class _Wanted(NamedTuple):
     turn: TurnId
     kind: str
     digests: list[str]
-    readers: Sequence[str]
+    began: float
+    # Those who were readers then, where that was noted.
+    readers: Sequence[str] | None = None
 
 
 def _kind(entry: Entry) -> str:
@@ -53,6 +56,7 @@ def _of_turns(repo: Repo, statement: Receipt, session: Session) -> Iterator[_Wan
         note = notes.get(turn.id.sequence)
         if note is None or not (note.is_behind or turn.id in wrote):
             continue
+        began = canonical.seconds(turn.entries[0].event.captured_at)
         digests: dict[str, list[str]] = {}
         for entry in turn.entries:
             # A turn can work for several commits. Each needs its words, and only its own commands.
@@ -64,16 +68,15 @@ def _of_turns(repo: Repo, statement: Receipt, session: Session) -> Iterator[_Wan
         for kind, found in digests.items():
             distinct = list(dict.fromkeys(found))
             for start in range(0, len(distinct), _DOCUMENTS):
-                yield _Wanted(turn.id, kind, distinct[start : start + _DOCUMENTS], note.readers)
+                yield _Wanted(turn.id, kind, distinct[start : start + _DOCUMENTS], began, note.readers)
 
 
-def _of_gates(statement: Receipt, accepted: dict[str, float]) -> Iterator[_Wanted]:
+def _of_gates(statement: Receipt) -> Iterator[_Wanted]:
     for run in statement.manifest.gates:
         # A stale run was on other files, perhaps another branch's.
         if run.tested != "stale":
             began = canonical.seconds(run.at) - run.result.duration_ms / 1000
-            keys = [key for key, since in accepted.items() if since <= began]
-            yield _Wanted(TurnId(run.session, run.sequence), "gate output", [run.result.output], keys)
+            yield _Wanted(TurnId(run.session, run.sequence), "gate output", [run.result.output], began)
 
 
 def _unsent(sync: Sync, commits: Iterable[str], accepted: dict[str, float]) -> list[Parcel]:
@@ -87,13 +90,14 @@ def _unsent(sync: Sync, commits: Iterable[str], accepted: dict[str, float]) -> l
         wanted = [
             item for session in statement.manifest.sessions for item in _of_turns(repo, statement, session)
         ]
-        for turn, kind, digests, keys in [*wanted, *_of_gates(statement, accepted)]:
+        for turn, kind, digests, began, readers_then in [*wanted, *_of_gates(statement)]:
+            keys = (key for key in readers_then or accepted if accepted.get(key, math.inf) <= began)
             found = {
                 digest: documents(turn.session)[digest]
                 for digest in digests
                 if digest in documents(turn.session)
             }
-            parcel = Parcel(turn, kind, found, tuple(key for key in keys if key in accepted))
+            parcel = Parcel(turn, kind, found, tuple(keys))
             is_there = any(file[:3] == parcel.file[:3] for file in there(turn.session))
             if found and parcel.readers and not is_there and not sync.is_forgotten([layout.turn_name(turn)]):
                 parcels[parcel.file[:3]] = parcel
