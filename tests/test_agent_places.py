@@ -201,3 +201,14 @@ def test_an_exit_code_waits_for_a_hook_that_the_log_has_overtaken(main):
     claude.fire("PostToolUse", tool_response={"stdout": ""}, **call)
     claude.stop().end()
     assert [event["exit_code"] for event in journal(main) if event["type"] == "command.exit"] == [0]
+
+
+@pytest.mark.parametrize("announced", [True, False])
+def test_a_subagent_whose_end_is_never_told_does_not_take_a_persons_later_lines(main, announced):
+    claude, child = Claude(main).prompt(), {"agent_id": "c1", "agent_type": "general-purpose"}
+    if announced:
+        claude.fire("SubagentStart", **child)
+    claude.fire("PreToolUse", tool_name="Bash", tool_use_id="t", tool_input={"command": "make"}, **child)
+    claude.fire("Stop", **({"background_tasks": []} if announced else {}))
+    main.plain("a.txt", 1, "by hand")
+    assert authors(main, "a.txt") == {"by hand": "between-turns"}

@@ -45,7 +45,8 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
     elif event in ("Stop", "StopFailure", "Interrupt"):
         if payload.get("reason") == "permission_denied" and payload.get("source") == "user":
             yield facts.Decided(None, False, "person")
-        yield facts.TurnEnd(payload.get("last_assistant_message"), interrupted=event != "Stop")
+        is_idle = event != "Stop" or payload.get("background_tasks") == []
+        yield facts.TurnEnd(payload.get("last_assistant_message"), ends_subagents=is_idle)
     # Compaction ends a subagent that has no type, and that never began.
     elif event in ("SubagentStart", "SubagentStop") and payload.get("agent_type"):
         yield facts.Subagent(payload["agent_id"], event == "SubagentStart")

@@ -59,7 +59,7 @@ def from_hook(event: str, payload: Json) -> Iterator[Fact]:
     elif event == "UserPromptSubmit" and "agent_id" not in payload:
         yield facts.TurnStart(payload["prompt"])
     elif event in ("Stop", "Interrupt") and "agent_id" not in payload:
-        yield facts.TurnEnd(payload.get("last_assistant_message"), interrupted=event != "Stop")
+        yield facts.TurnEnd(payload.get("last_assistant_message"), ends_subagents=event != "Stop")
     elif event in ("SubagentStart", "SubagentStop"):
         yield facts.Subagent(payload["agent_id"], event == "SubagentStart")
         yield facts.Delegated(

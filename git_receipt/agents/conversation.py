@@ -76,6 +76,8 @@ class Conversation(msgspec.Struct):
     memories: dict[str, dict[str, str | None]] = {}
     logged_until: str = ""
     subagents: dict[str, Subagent] = {}
+    # Those of whose start a hook has told.
+    announced: list[str] = []
     calls: list[Call] = []
     # The newest requests, and who holds those that do not count here.
     requests: dict[str, Tokens] = {}

@@ -121,8 +121,8 @@ class TurnEnd(NamedTuple):
     """A turn ended."""
 
     answer: str | None = None
-    # Its subagents were stopped with it.
-    interrupted: bool = False
+    # No subagent of its is left running.
+    ends_subagents: bool = False
 
 
 class Prompted(NamedTuple):

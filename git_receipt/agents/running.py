@@ -20,6 +20,8 @@ from git_receipt.record.turns import Turn
 
 # A hook that the client does not wait for may start this long after its tool call has.
 _LATE_SECONDS = 1
+# Only a conversation's last so many subagents can keep its turn running.
+_SUBAGENTS = 200
 
 
 def _added_at(repo: Repo) -> str:
@@ -57,7 +59,10 @@ class Running:
             if name not in self.now and not entry.is_during_turn:
                 self._join(reader, entry, envelope)
             subagent = fact.id if isinstance(fact, facts.Subagent) else envelope.subagent
-            if subagent:
+            if isinstance(fact, facts.Subagent):
+                reader.state.announced = [*reader.state.announced[-_SUBAGENTS:], fact.id]
+            # A client that does not tell of a subagent's start may not tell of its end either.
+            if subagent and subagent in reader.state.announced:
                 self._update(name, lambda turn: replace(turn, subagents={subagent: False} | turn.subagents))
         if isinstance(fact, facts.Proposed | facts.Finished) and fact.tool:
             self._update(name, lambda turn: replace(turn, has_calls=True))
@@ -108,7 +113,7 @@ class Running:
 
     def _answered(self, reader: Reader, fact: facts.TurnEnd, entry: Spooled) -> None:
         turn = self.now.get(reader.name)
-        if turn and turn.subagents and not fact.interrupted:
+        if turn and turn.subagents and not fact.ends_subagents:
             # Subagents work on in the background, and only what they write is the turn's from here on.
             writes = any(turn.subagents.values())
             self.now[reader.name] = replace(

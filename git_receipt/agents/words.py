@@ -59,7 +59,13 @@ class Words:
         return events.TurnEnd(self._keep(answer), state.turns[-1][1] if state.turns else UNSET)
 
     def _last(self, kind: type[facts.Prompted | facts.Spoke]) -> str | None:
-        return next((fact.text for fact in reversed(self._unread()) if isinstance(fact, kind)), None)
+        """From the newest turn alone, since an earlier one may be from before the consent."""
+        for fact in reversed(self._unread()):
+            if isinstance(fact, kind):
+                return fact.text
+            if isinstance(fact, facts.Prompted):
+                break
+        return None
 
     def _keep(self, text: object) -> str | None:
         if not isinstance(text, str):

@@ -21,6 +21,10 @@ def sweep(repo: Repo, book: Book) -> None:
         with suppress(FileNotFoundError):
             if path.stat().st_mtime < cutoff:
                 path.unlink()
+    for path in (files.state_dir(repo) / "awaited").glob("*/*"):
+        # The copy of a call that was to add a worktree, in which nothing has been recorded since.
+        if path.stat().st_mtime < now - _DAY:
+            path.unlink()
     # Stashed lines need their labels when they come back, however long that takes.
     stash_times = map(int, (repo.ask("log", "-g", "--format=%ct", "refs/stash", "--") or "").split())
     book.sweep(min([cutoff, *(made - DAYS * _DAY for made in stash_times)]))
