@@ -15,6 +15,8 @@ _MAY_INCLUDE: dict[Kind, tuple[Kind, ...]] = {
 }
 # Of the verdicts that several passing runs would give, the claim gets the first.
 _BEST_FIRST = ("supported", "unknown", "narrower", "contradicted")
+# A stated count may be the sum of so many of the last runs. Among more, some would add up to it by chance.
+_SUMMED = 12
 
 
 class Found(NamedTuple):
@@ -98,7 +100,8 @@ class _History:
         if self.said.count is None:
             return False
         total = last.check.passed or 0
-        for run in reversed(self.passes[: self.passes.index(last)]):
+        recent = self.passes[-_SUMMED:]
+        for run in reversed(recent[: recent.index(last)] if last in recent else []):
             total += run.check.passed or 0
             if total == self.said.count and total != last.check.passed:
                 return True
