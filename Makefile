@@ -12,9 +12,9 @@ test: $(INSTALLED)
 
 # Every crash point too. Then again with a current git, and each command in a process of its own.
 test-all: $(INSTALLED) .tools/.installed
-	CRASH_STRIDE=1 $(BIN)/pytest -q -n auto
+	CRASH_STRIDE=1 $(BIN)/pytest -q -n auto --dist loadgroup
 	PATH="$(CURDIR)/.tools/bin:$$PATH" REAL_PROCESSES=1 $(BIN)/pytest -q -n auto \
-		$(patsubst %,--ignore=tests/test_%.py,captures crashes keyless limits parsers tampering)
+		$(patsubst %,--ignore=tests/test_%.py,captures crashes gitea keyless limits parsers tampering)
 
 # The real coding agents against a scripted model. It needs root on Linux, for the namespaces that they run in.
 test-agents: agent-clients
@@ -50,6 +50,7 @@ $(INSTALLED): pyproject.toml $(wildcard hooks/*) docs/git-receipt.1
 
 # Programs that the tests drive, and a current git to set beside the system's.
 .tools/.installed: Makefile
-	micromamba create -q -y -p "$(CURDIR)/.tools" -c conda-forge git git-lfs actionlint lefthook cosign jujutsu
+	micromamba create -q -y -p "$(CURDIR)/.tools" -c conda-forge git git-lfs actionlint lefthook cosign jujutsu \
+		gitea act zizmor
 	npm install --silent --global --prefix "$(CURDIR)/.tools" husky@9
 	touch $@

@@ -1,0 +1,194 @@
+"""Pull requests on a real Gitea: its jobs, their tokens, the comment, and every merge button."""
+
+import base64
+import re
+
+import pytest
+from gitea import Runner, running
+from world import World, eventually, numbered
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("gitea")]
+
+WORKFLOW = """on:
+  pull_request:
+  push:
+    branches: [main]
+jobs:
+  verify:
+    runs-on: ubuntu-latest
+    steps:
+      - run: git receipt ci --comment
+"""
+
+
+class Team:
+    """Ana's project, where Ben may only read. Each has run `install`, and the policy trusts both."""
+
+    def __init__(self, gitea, world, name):
+        self.gitea, self.world, self.name = gitea, world, name
+        self.api = f"/repos/ana/{name}"
+        self.url = f"{gitea.url}/ana/{name}.git"
+        gitea.api("POST", "/user/repos", {"name": name, "default_branch": "main"})
+        gitea.api("PATCH", self.api, {"has_pull_requests": True, "allow_fast_forward_only_merge": True})
+        self.runner = Runner(gitea, world, f"ana/{name}")
+        # A failing job need not wait for receipts, since each push has ended before its job begins.
+        world.folder("runner").sh("git config --global receipt.ciWait 0")
+        self.ana = ana = self.member("ana", self.url)
+        for letter in "abc":
+            ana.write(f"{letter}.txt", numbered(letter))
+        ana.write(".gitea/workflows/receipts.yml", WORKFLOW)
+        ana.sh("git receipt install")
+        ana.add_policy(bottom='[gates.test]\nrun = "! grep -q BROKEN a.txt"\n')
+        ana.commit("Adopt receipts")
+        ana.sh("git push -q -u origin main")
+        eventually(lambda: not gitea.api("GET", self.api)["empty"])
+
+    def member(self, person, url):
+        checkout = self.world.folder(person)
+        login = self.gitea.url.replace("://", f"://{person}:{self.gitea.tokens[person]}@")
+        checkout.sh(
+            f"echo {login} > ~/.git-credentials; git config --global credential.helper store; git clone -q {url} ."
+        )
+        return checkout
+
+    def fork(self):
+        """Ben's clone of his new fork."""
+        fork = self.gitea.api("POST", f"{self.api}/forks", {}, "ben")
+        ben = self.member("ben", fork["clone_url"])
+        command = re.search(r"git receipt trust add [^`\n]+", ben.says("git receipt install"))[0]
+        self.ana.sh(
+            f"git checkout -q main; git pull -q --ff-only; git receipt start; {command}; git receipt stop"
+        )
+        self.ana.commit("Trust Ben")
+        self.ana.sh("git push -q")
+        return ben
+
+    def tip(self, branch="main"):
+        return self.ana.sh(f"git ls-remote origin refs/heads/{branch}").split()[0]
+
+    def move_main(self, line=1):
+        """Ana edits a file that the pull requests edit too."""
+        self.ana.sh("git checkout -q main; git pull -q --ff-only")
+        self.ana.record("a.txt", line)
+        self.ana.sh("git push -q")
+
+    def propose(self, author, branch, line):
+        """A pull request of two recorded commits."""
+        author.sh(f"git fetch -q {self.url} main; git checkout -qb {branch} FETCH_HEAD")
+        author.record("a.txt", line)
+        author.record("b.txt", line)
+        author.sh("git push -q -u origin HEAD")
+        return Pull(self, author, branch)
+
+    def visitor(self):
+        return self.world.clone(url=self.url)
+
+
+class Pull:
+    def __init__(self, team, author, branch):
+        self.team, self.gitea, self.author, self.branch = team, team.gitea, author, branch
+        body = {"title": f"Change {branch}", "head": f"{author.person}:{branch}", "base": "main"}
+        self.number = self.gitea.api("POST", f"{team.api}/pulls", body, author.person)["number"]
+        self.api = f"{team.api}/pulls/{self.number}"
+        self.thread = f"{team.api}/issues/{self.number}/comments"
+
+    @property
+    def head(self):
+        return self.author.sh(f"git ls-remote origin refs/heads/{self.branch}").split()[0]
+
+    def job(self):
+        return self.team.runner.job("pull_request", self.head)
+
+    def approve(self):
+        """Lets a newcomer's jobs run."""
+
+        def runs():
+            found = self.gitea.api("GET", f"{self.team.api}/actions/runs?head_sha={self.head}")
+            return found["workflow_runs"]
+
+        eventually(runs)
+        for run in runs():
+            self.gitea.press("ana", run["html_url"].removeprefix(self.gitea.url) + "/approve")
+
+    def merge(self, style):
+        """Presses the button, deletes the branch, and returns the job for the push to main."""
+        body = {"Do": style, "head_commit_id": self.head}
+
+        def merged():
+            status, text = self.gitea.request(
+                "POST", f"/api/v1{self.api}/merge", body, self.gitea.login("ana")
+            )
+            # Gitea works out in the background whether it can merge.
+            assert status == 200 or "try again later" in text, text
+            return status == 200
+
+        eventually(merged)
+        person = self.author.person
+        self.gitea.api("DELETE", f"/repos/{person}/{self.team.name}/branches/{self.branch}", person=person)
+        return self.team.runner.job("push", self.team.tip())
+
+    def comments(self):
+        return self.gitea.api("GET", self.thread)
+
+
+@pytest.fixture(scope="module")
+def gitea(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("gitea")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def team(gitea, tmp_path_factory):
+    """One project for the tests that leave its main verified, since each push to Gitea is costly."""
+    return Team(gitea, World(tmp_path_factory.mktemp("team")), "project")
+
+
+@pytest.fixture
+def branch(request):
+    return re.sub(r"\W+", "-", request.node.name).strip("-")
+
+
+@pytest.mark.parametrize(
+    ("style", "line", "matches"),
+    [
+        ("merge", 5, ["exact", "exact", "merge"]),
+        ("rebase", 9, ["replayed", "exact"]),
+        ("rebase-merge", 13, ["replayed", "exact", "merge"]),
+        ("squash", 17, ["replayed"]),
+    ],
+)
+def test_a_merge_button_after_main_has_moved(team, branch, style, line, matches):
+    pull = team.propose(team.ana, branch, line)
+    team.move_main()
+    before = team.tip()
+    pull.job().ci()
+    pull.merge(style).ci()
+    report = team.visitor().report(f"{before}..")
+    assert (report["ok"], report["grade"]) == (True, "verified")
+    assert [commit["match"] for commit in report["commits"]] == matches
+
+
+@pytest.mark.parametrize(("update", "line", "commits"), [("merge", 21, 3), ("rebase", 25, 2)])
+def test_update_branch_and_then_fast_forward(team, branch, update, line, commits):
+    pull = team.propose(team.ana, branch, line)
+    team.move_main()
+    before = team.tip()
+    team.gitea.api("POST", f"{pull.api}/update?style={update}")
+    updated = pull.head
+    assert updated != team.ana.sh(f"git rev-parse {branch}")
+    pull.job().ci()
+    pull.merge("fast-forward-only").ci()
+    visitor = team.visitor()
+    assert visitor.passes(f"{before}..")["commit"] == updated
+    assert visitor.sh(f"git rev-list --count {before}..") == str(commits)
+
+
+def test_an_altered_pull_request_fails_and_so_does_its_merge(gitea, world):
+    team = Team(gitea, world, "altered")
+    pull = team.propose(team.ana, "work", 5)
+    # Gitea's own editor, which no hook sees.
+    content = base64.b64encode(b"slipped in\n").decode()
+    gitea.api("POST", f"{team.api}/contents/extra.txt", {"branch": "work", "content": content})
+    assert "added: extra.txt" in pull.job().ci(code=1)
+    assert "added: extra.txt" in pull.merge("squash").ci(code=1)
+    assert team.visitor().uncovered() == ["extra.txt"]
