@@ -60,6 +60,13 @@ def story(tmp_path_factory):
     return ana, world.clone(options="-b work")
 
 
+@pytest.mark.parametrize("folder", [".gitea", ".forgejo"])
+def test_a_workflow_of_another_forge_is_a_change_to_ci(ana, folder):
+    ana.sh(f"git receipt start; mkdir -p {folder}/workflows; echo x > {folder}/workflows/ci.yml")
+    ana.commit()
+    assert [task["rule"] for task in ana.json("show")["tasks"]] == ["ci-changed"]
+
+
 def test_look_here_first(story):
     _, visitor = story
     review = visitor.json("show")

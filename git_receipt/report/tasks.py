@@ -51,7 +51,7 @@ _PROSE = re.compile(r"\.(md|rst|txt|adoc|png|jpe?g|svg)$")
 _FILES: dict[Rule, re.Pattern[str]] = {
     "policy-changed": re.compile(r"^\.git-receipt(\.toml|-root\.json)$"),
     "ci-changed": re.compile(
-        r"^(\.github/(workflows|actions)|\.circleci|\.buildkite|\.ci|\.husky|\.githooks)/"
+        r"^(\.(github|gitea|forgejo)/(workflows|actions)|\.circleci|\.buildkite|\.ci|\.husky|\.githooks)/"
         r"|(^|/)(\.gitlab-ci\.yml|Jenkinsfile|azure-pipelines\.yml|\.pre-commit-config\.yaml|lefthook\.yml|action\.ya?ml)$"
     ),
     "sensitive-file": re.compile(
