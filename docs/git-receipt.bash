@@ -40,7 +40,7 @@ _git_receipt() {
 		disclose) choices="--to --identity --only commands gate-output --yes" ;;
 		export) choices="--output --format receipts agent-trace --withheld --policy --offline" ;;
 		forget) choices="" ;;
-		ci) choices="--summary --publish --run-gates --sign-gates --json" ;;
+		ci) choices="--summary --publish --run-gates --sign-gates --comment --code-quality --json" ;;
 		esac
 	fi
 	COMPREPLY=($(compgen -W "$choices" -- "$word"))

@@ -26,7 +26,8 @@ def _verdict(result: Review | CommitReview) -> str:
     return f"{'passed' if result.ok else 'FAILED'}, {result.grade}"
 
 
-def _commit(commit: CommitReview, alone: bool) -> Iterator[str]:
+def commit_section(commit: CommitReview, alone: bool) -> Iterator[str]:
+    """A commit's facts and files, folded unless it is the only commit."""
     tag = "<details open>" if alone else "<details>"
     yield f"{tag}<summary>{(commit.commit or 'worktree')[:8]}: {_verdict(commit)}</summary>\n"
     yield code(commit.title[:_CELL]) + "\n"
@@ -78,7 +79,7 @@ def render(review: Review) -> Iterator[str]:
     yield heading
     room = _CHARACTERS - len(heading)
     for shown, commit in enumerate(reversed(review.commits)):
-        section = "\n" + "\n".join(_commit(commit, alone=len(review.commits) == 1))
+        section = "\n" + "\n".join(commit_section(commit, alone=len(review.commits) == 1))
         room -= len(section)
         if room < 0:
             yield f"\n{len(review.commits) - shown} more commits are not shown."

@@ -18,7 +18,7 @@ from git_receipt.record.lock import writing
 from git_receipt.record.sealing.sealer import Sealer
 from git_receipt.store import remotes
 from git_receipt.store.sync import Sync
-from git_receipt.verifier.commit import Verifier
+from git_receipt.verifier.commit import Verdict, Verifier
 from git_receipt.verifier.result import Report
 from git_receipt.workflows import arrival, ci_job
 from git_receipt.workflows.ci_job import Job, Work
@@ -44,6 +44,8 @@ class Outcome(NamedTuple):
     report: Report
     # The receipts that were copied to this repository, or None if no copying was tried.
     copied: list[Receipt] | None
+    verifier: Verifier
+    verdicts: list[Verdict]
 
 
 def prepare(repo: Repo, env: Mapping[str, str]) -> Checkout:
@@ -73,10 +75,10 @@ def verify(checkout: Checkout, publish: bool, warn: Callable[[str], None]) -> Ou
         if not arrival.more_came(clone, until, lambda: _fetch_receipts(checkout, warn)):
             break
     if not (publish and report.ok):
-        return Outcome(report, None)
+        return Outcome(report, None, verifier, verdicts)
     subjects = [*commits, *(r.commit for verdict in verdicts for r in verdict.cover.receipts if r.commit)]
     copied = checkout.origin.publish(subjects, accept=verifier.trusts)
-    return Outcome(report, copied)
+    return Outcome(report, copied, verifier, verdicts)
 
 
 def _fetch_receipts(checkout: Checkout, warn: Callable[[str], None]) -> None:

@@ -32,6 +32,8 @@ class Job(NamedTuple):
     upstream: str = "origin"
     # The default branch there, which says who is revoked. None leaves it to that repository's HEAD.
     default: str | None = None
+    # The pull request's number, if the job is for one.
+    number: int | None = None
 
 
 def _push(head: str, before: str, branch: str | None, default: str) -> Job:
@@ -50,9 +52,8 @@ def _github(env: Mapping[str, str]) -> Job:
     if pull := event.get("pull_request"):
         head, base = pull["head"], pull["base"]
         forked = head["repo"] and head["repo"]["clone_url"] != base["repo"]["clone_url"]
-        return Job(
-            head["sha"], base["ref"], fork=head["repo"]["clone_url"] if forked else None, default=default
-        )
+        fork, number = head["repo"]["clone_url"] if forked else None, pull.get("number", event.get("number"))
+        return Job(head["sha"], base["ref"], fork=fork, default=default, number=number and int(number))
     if group := event.get("merge_group"):
         return Job(
             group["head_sha"],
@@ -78,6 +79,7 @@ def _gitlab(env: Mapping[str, str]) -> Job:
         env.get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA") or env["CI_COMMIT_SHA"],
         target,
         default=env.get("CI_DEFAULT_BRANCH"),
+        number=int(env.get("CI_MERGE_REQUEST_IID") or 0) or None,
     )
     source, project = env["CI_MERGE_REQUEST_SOURCE_PROJECT_URL"], env["CI_MERGE_REQUEST_PROJECT_URL"]
     if source == project:
