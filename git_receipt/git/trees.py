@@ -74,6 +74,10 @@ class Trees:
             if name.startswith(wanted) and (version := _version(entries[name]))
         }
 
+    def children(self, tree: str) -> dict[str, Version | None]:
+        """Each name in one tree, with its version, or None for a folder."""
+        return {paths.from_bytes(name): _version(entry) for name, entry in self._entries(tree).items()}
+
     def _diff(self, old: str, new: str) -> Diff:
         """Shared between callers: do not change the result."""
         return {path: (before, after) for path, before, after in self._differences(old, new)}

@@ -70,14 +70,15 @@ def of(verifier: Verifier, lines: list[Line], unreachable: bool = False) -> Blam
     return Blame(tuple(blamed(number, line) for number, line in enumerate(lines, 1)))
 
 
+def who(line: BlamedLine) -> str:
+    """The line's author in words, or why none is known."""
+    if line.covered is None:
+        return "unchecked"
+    return safe(Author(line.by, line.agent, line.model).name) if line.covered else "no receipt"
+
+
 def render(blame: Blame) -> Iterator[str]:
     """The file, with a commit and an author before each line."""
-
-    def who(line: BlamedLine) -> str:
-        if line.covered is None:
-            return "unchecked"
-        return safe(Author(line.by, line.agent, line.model).name) if line.covered else "no receipt"
-
     width, digits = max((len(who(line)) for line in blame.lines), default=0), len(str(len(blame.lines)))
     for line in blame.lines:
         text = safe(line.text.rstrip("\r").expandtabs())

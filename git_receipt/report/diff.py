@@ -20,8 +20,8 @@ class Line(NamedTuple):
     by: By | None = None
 
 
-def _text(sign: bytes, content: bytes) -> str:
-    line = sign + content
+def readable(line: bytes) -> str:
+    """A line of a file as text of bounded length, with no line ending and no tabs."""
     text = line[:_LINE_BYTES].decode(errors="replace").rstrip("\r\n").expandtabs(4)
     return f"{text} […]" if len(line) > _LINE_BYTES else text
 
@@ -37,12 +37,12 @@ def lines(before: bytes, after: bytes, authors: Sequence[Author | None]) -> Iter
         if start > shown:
             yield Line("gap", "⋯", "")
         for index in range(start, hunk.new.start):
-            yield Line("context", index + 1, _text(b"  ", new[index]))
+            yield Line("context", index + 1, readable(b"  " + new[index]))
         for index in hunk.old:
-            yield Line("removed", "", _text(b"- ", old[index]))
+            yield Line("removed", "", readable(b"- " + old[index]))
         for index in hunk.new:
             author = authors[index] if index < len(authors) else None
-            yield Line("added", index + 1, _text(b"+ ", new[index]), (author or UNKNOWN).by)
+            yield Line("added", index + 1, readable(b"+ " + new[index]), (author or UNKNOWN).by)
         shown = min(next_start, hunk.new.stop + _CONTEXT_LINES)
         for index in range(hunk.new.stop, shown):
-            yield Line("context", index + 1, _text(b"  ", new[index]))
+            yield Line("context", index + 1, readable(b"  " + new[index]))

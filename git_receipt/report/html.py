@@ -1,5 +1,6 @@
 """`show`, as one page. This chooses what the page holds, and templates/review.html lays it out."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -8,9 +9,10 @@ import msgspec
 
 from git_receipt.evidence.chain import Entry
 from git_receipt.evidence.events import PAYLOADS
-from git_receipt.evidence.patch import NO_AGENT, PRE_EXISTING, UNKNOWN
+from git_receipt.evidence.patch import NO_AGENT, PRE_EXISTING, UNKNOWN, By
 from git_receipt.match import lines
-from git_receipt.report import authors, detail, diff, outline, pages
+from git_receipt.report import advice, authors, detail, diff, outline, pages, stats_text
+from git_receipt.report.links import Links
 from git_receipt.report.review import CommitReview, Reading, Review
 from git_receipt.report.text import plural
 from git_receipt.report.timeline import Cite, Row, Timeline
@@ -31,6 +33,8 @@ class _File(NamedTuple):
     lines: list[diff.Line]
     is_open: bool
     is_cut: bool
+    # Whether the commit has it as a plain file, which then has a page of its own.
+    is_file: bool
 
 
 class Page:
@@ -44,8 +48,8 @@ class Page:
         self._shown: set[Cite] = set()
         self._line_count = self._event_count = 0
 
-    def render(self) -> Iterator[str]:
-        """The HTML, with the newest commit first."""
+    def render(self, links: Links | None = None) -> Iterator[str]:
+        """The HTML, with the newest commit first. Without `links`, it refers to nothing outside itself."""
         review = self._review
         title = review.commits[-1].title
         if len(review.commits) > 1:
@@ -55,11 +59,15 @@ class Page:
         sections = list(map(self._section, reversed(review.commits), reversed(self._readings)))
         yield pages.render(
             "review.html",
+            site=links,
             review=review,
+            new_lines=_new_lines(review),
+            failure=_failure(review),
             title=title,
             lead=lead,
             sections=sections,
             authors=_AUTHORS,
+            percent=stats_text.percent,
             most_links=_LINKS,
             private_heading=detail.HEADING,
         )
@@ -88,7 +96,9 @@ class Page:
         is_open = self._line_count < _UNFOLDED_LINES
         shown = list(islice(self._diff(verdict, path), _DIFF_LINES - self._line_count))
         self._line_count += len(shown)
-        return _File(path, about, shown, is_open, is_cut=self._line_count == _DIFF_LINES)
+        _, version = verdict.cover.target.diff.get(path, (None, None))
+        is_cut, is_file = self._line_count == _DIFF_LINES, bool(version and version.is_file)
+        return _File(path, about, shown, is_open, is_cut, is_file)
 
     def _diff(self, verdict: Verdict, path: str) -> Iterator[diff.Line]:
         clone = self._verifier.clone
@@ -118,6 +128,24 @@ class Page:
                 self._shown.add(cite)
                 self._event_count += 1
                 yield timeline.row(entry)
+
+
+def _new_lines(review: Review) -> Counter[By]:
+    """How many new lines each kind of author wrote, by the verified receipts."""
+    counts = Counter[By]()
+    for commit in review.commits:
+        if commit.claims and commit.claims.verified:
+            for by_author in commit.claims.lines.values():
+                counts.update(by_author)
+    return counts
+
+
+def _failure(review: Review) -> tuple[str, str] | None:
+    """Why the first failing commit fails, and what to do about it."""
+    for commit in review.commits:
+        if not commit.ok:
+            return advice.why(commit), advice.next_step(commit, review.commits)
+    return None
 
 
 def _signed_fields(commit: CommitReview, reading: Reading) -> Iterator[tuple[Cite, object]]:

@@ -1,9 +1,11 @@
 """Fills in the HTML templates. Every value is escaped, and none can hold a control character."""
 
+from functools import cache
+
 import jinja2
 
 from git_receipt.report import outline
-from git_receipt.report.text import plural, safe, safe_lines
+from git_receipt.report.text import dollars, minute, plural, safe, safe_lines
 
 
 def _printable(value: object) -> object:
@@ -11,8 +13,8 @@ def _printable(value: object) -> object:
     return safe(value) if type(value) is str else value
 
 
-def render(template: str, **values: object) -> str:
-    """The page that this file of templates/ makes of the values."""
+@cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("git_receipt.report"),
         autoescape=True,
@@ -21,6 +23,13 @@ def render(template: str, **values: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(plural=plural, lines=safe_lines, spent=outline.spent)
+    environment.filters.update(
+        plural=plural, lines=safe_lines, spent=outline.spent, dollars=dollars, minute=minute
+    )
     environment.globals.update(UNVERIFIED=outline.UNVERIFIED, NOT_EVIDENCE=outline.NOT_EVIDENCE)
-    return environment.get_template(template).render(values)
+    return environment
+
+
+def render(template: str, **values: object) -> str:
+    """The page that this file of templates/ makes of the values."""
+    return _environment().get_template(template).render(values)

@@ -10,6 +10,7 @@ from git_receipt.evidence import canonical
 from git_receipt.evidence.canonical import Output
 from git_receipt.evidence.checks import UNBACKED
 from git_receipt.evidence.manifest import ModelCost
+from git_receipt.git.objects import Commit
 from git_receipt.report import added, survival
 from git_receipt.report.authors import FileAuthors, Share
 from git_receipt.report.ledger import Ledger
@@ -78,9 +79,9 @@ class CommitRow(Output, frozen=True):
 
 
 def of(
-    verifier: Verifier, verdicts: Iterable[Verdict | Unchecked], span: Range, repository: str
+    verifier: Verifier, verdicts: Iterable[Verdict | Unchecked], span: Range | None, repository: str
 ) -> list[CommitRow]:
-    """A row for each commit. A clean merge is no work of its own, and has none."""
+    """A row for each commit. A clean merge is no work of its own, and has none. No `span`, no survival."""
     paid, rows = Ledger(), list[CommitRow]()
     written, renames = dict[str, AgentLines](), set[tuple[str, str]]()
     counted = set[tuple[str | None, int | None]]()
@@ -101,14 +102,21 @@ def of(
         shares, written[row.commit] = _count(verifier, cover, new)
         renames |= new.renames
         rows.append(_with_shares(row, shares))
+    if span is None:
+        return rows
     models = survival.of(verifier.clone, span, written, renames)
     return [_with_survival(row, models.get(row.commit, ())) for row in rows]
+
+
+def time_of(commit: Commit) -> str:
+    """When the commit says that it was made, in UTC, and within the years that a date can have."""
+    return canonical.timestamp(min(commit.time, 1 << 37))
 
 
 def _unchecked_row(verifier: Verifier, commit: str, repository: str) -> CommitRow:
     """A row with only what the commit itself says."""
     parsed = verifier.clone.objects.commit(commit)
-    time = canonical.timestamp(min(parsed.time, 1 << 37))
+    time = time_of(parsed)
     return CommitRow(
         repository,
         commit,

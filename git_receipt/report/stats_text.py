@@ -13,19 +13,23 @@ from git_receipt.report.survival import ModelLines
 from git_receipt.report.text import plural, safe
 
 
-def _part(count: int | None, whole: int) -> str:
-    """A count and its percentage, which is never rounded to all or nothing."""
+def percent(count: int, whole: int) -> str:
+    """A percentage, which is never rounded to all or nothing."""
+    rounded = f"{count / whole:.0%}"
+    if 0 < count < whole:
+        return {"0%": "<1%", "100%": ">99%"}.get(rounded, rounded)
+    return rounded
+
+
+def part(count: int | None, whole: int) -> str:
+    """A count and its percentage."""
     if count is None:
         return "unknown"
-    if not whole:
-        return "-"
-    percent = f"{count / whole:.0%}"
-    if 0 < count < whole:
-        percent = {"0%": "<1%", "100%": ">99%"}.get(percent, percent)
-    return f"{count:,} ({percent})"
+    return f"{count:,} ({percent(count, whole)})" if whole else "-"
 
 
-def _cost(group: Group) -> str:
+def cost_words(group: Group) -> str:
+    """The known cost, with a count of the commits that it leaves out."""
     left_out = {
         "unrecorded": group.usd_unrecorded_commits,
         "partly unrecorded": group.usd_partial_commits,
@@ -39,12 +43,12 @@ def _cost(group: Group) -> str:
 def _commit_cells(group: Group) -> list[str]:
     counts = [group.commits, group.recorded, group.grades.get("verified", 0), group.grades.get("partial", 0)]
     not_passed = sum(group.gates.get(reason, 0) for reason in ("missing", "failed", "stale"))
-    return [*map(str, counts), f"{group.gates.get('passed', 0)}/{not_passed}", _cost(group)]
+    return [*map(str, counts), f"{group.gates.get('passed', 0)}/{not_passed}", cost_words(group)]
 
 
 def _line_cells(group: Group) -> list[str]:
     counts = (group.agent_lines, group.no_agent_lines, group.unknown_lines, group.unrecorded_lines)
-    return [f"{group.lines:,}", *(_part(count, group.lines) for count in counts)]
+    return [f"{group.lines:,}", *(part(count, group.lines) for count in counts)]
 
 
 def _by_group(stats: Stats, cells: Callable[[Group], list[str]]) -> Iterator[list[str]]:
@@ -70,7 +74,7 @@ def _model_name(model: str | None) -> str:
 
 def _claim_cells(item: ModelClaims) -> list[str]:
     counts = (item.supported, item.unbacked, item.claims - item.supported - item.unbacked)
-    return [_model_name(item.model), f"{item.claims:,}", *(_part(count, item.claims) for count in counts)]
+    return [_model_name(item.model), f"{item.claims:,}", *(part(count, item.claims) for count in counts)]
 
 
 def render(stats: Stats) -> Iterator[str]:
@@ -84,7 +88,7 @@ def render(stats: Stats) -> Iterator[str]:
     if stats.survival:
         counts = [("Every model", total.agent_lines, total.surviving_lines)]
         counts += [(f"  {_model_name(m.model)}", m.lines, m.surviving_lines) for m in stats.survival]
-        table = [[name, f"{lines:,}", _part(surviving, lines)] for name, lines, surviving in counts]
+        table = [[name, f"{lines:,}", part(surviving, lines)] for name, lines, surviving in counts]
         yield ""
         yield from _aligned([["", "agent lines", f"surviving at {stats.tip[:7]}"], *table])
     if stats.claims:

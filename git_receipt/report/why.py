@@ -138,6 +138,7 @@ def of(
     with_text: bool,
     identities: Sequence[Path] = (),
     may_prompt: bool = False,
+    opened: Private | None = None,
 ) -> Why:
     """The lines, grouped by turn. Only `with_text` gives private text, where this machine or a key can read it."""
     located = locate(clone, place, rev)
@@ -152,7 +153,7 @@ def of(
         text = line.text.decode(errors="replace").removesuffix("\r") if line else None
         groups.setdefault(key, (traced, []))[1].append(WhyLine(number, commit, model, text))
 
-    private = Private(clone.store, identities, may_prompt)
+    private = opened or Private(clone.store, identities, may_prompt)
     tips = (located.commit, clone.repo.resolve("HEAD"), verifier.policies.current.tip)
     chains = Chains(verifier, list(filter(None, tips)))
 

@@ -21,6 +21,8 @@ class Place(NamedTuple):
     file: str
     first: int
     last: int
+    # The name is git's own, so neither the current folder nor a link in the worktree changes it.
+    is_from_top: bool = False
 
     @classmethod
     def parse(cls, text: str) -> "Place":
@@ -45,22 +47,27 @@ class Located(NamedTuple):
 
 def locate(clone: Clone, place: Place, rev: str | None) -> Located:
     """With no `rev`, the numbers are the worktree's. Raises ReceiptError unless the file has all those lines."""
-    repo, (file, first, last) = clone.repo, place
+    repo, (file, first, last, is_from_top) = clone.repo, place
     if first < 1:
         raise ReceiptError(f"there is no line {first}", "Count lines from 1.")
     if last < first:
         raise ReceiptError(f"the range {first}-{last} is reversed", f"Write {last}-{first}.")
     commit = repo.commit(rev or "HEAD") if rev or repo.top is None else None
-    name = _from_top(repo.top, file)
+    name = _from_top(None if is_from_top else repo.top, file)
     path = paths.from_bytes(os.fsencode(name))
     content = _committed(clone, commit, path, file) if commit else _in_worktree(repo.worktree / name, file)
-    if b"\0" in content[:_BINARY_WITHIN]:
+    if is_binary(content):
         raise ReceiptError(f"{file} is binary, so it has no lines", "Use `git receipt show` on its commit.")
     if last > (count := len(merge.lines(content))):
         raise ReceiptError(f"{file} has no line {last}: its last is {count}", "Name a line that it has.")
     numbers = range(first, last + 1)
     found = blame.of_lines(repo, commit, name, numbers)
     return Located(path, commit, dict(zip(numbers, found, strict=True)))
+
+
+def is_binary(content: bytes) -> bool:
+    """Whether git would take the file for binary."""
+    return b"\0" in content[:_BINARY_WITHIN]
 
 
 def _from_top(top: Path | None, file: str) -> str:

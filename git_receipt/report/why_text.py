@@ -18,7 +18,7 @@ _PROMPT_ROWS = 10
 _ANSWER_ROWS = 5
 _LIST_ROWS = 6
 
-_PLAIN: dict[Kind, str] = {
+WITHOUT_TURN: dict[Kind, str] = {
     "no-agent-seen": "No agent was seen to write this: it changed between turns.",
     "pre-existing": "This was already in the worktree when recording began, so nobody saw it written.",
     "unknown": "The receipt covers this change, but does not know who wrote it.",
@@ -81,25 +81,27 @@ def _commit(origin: Origin) -> Iterator[str]:
         yield from _field("Signer", [safe(origin.signer + rewrote)])
 
 
-def _agent(origin: Origin) -> str:
+def agent_words(origin: Origin) -> str:
+    """The agent that wrote the lines, with its models."""
     models = ", ".join(dict.fromkeys(line.model for line in origin.lines if line.model))
     return safe(Author("agent", origin.agent, models).name)
 
 
-def _gate(gate: GateSeen) -> str:
+def gate_words(gate: GateSeen) -> str:
+    """A gate's name, and how it ended."""
     ending = {0: "passed", None: "was cut short"}.get(gate.exit_code, f"failed (exit {gate.exit_code})")
     return safe(f"{gate.name} {ending}")
 
 
 def _without_turn(origin: Origin) -> Iterator[str]:
     if origin.kind == "agent":
-        yield f"  {_agent(origin)} wrote this, but {origin.note}."
+        yield f"  {agent_words(origin)} wrote this, but {origin.note}."
     else:
-        yield f"  {_PLAIN[origin.kind]}"
+        yield f"  {WITHOUT_TURN[origin.kind]}"
     if origin.kind == "unchecked":
         yield f"  {safe(origin.note or '')}"
     yield from _commit(origin)
-    yield from _field("Gates", _last([_gate(gate) for gate in origin.gates]))
+    yield from _field("Gates", _last([gate_words(gate) for gate in origin.gates]))
     if origin.commit and origin.kind == "unverified":
         yield from _field("More", [f"git receipt verify {origin.commit[:7]}  ({safe(origin.note or '')})"])
     elif origin.commit and origin.kind == "agent":
@@ -116,7 +118,8 @@ def _command(command: Command) -> str:
     return f"{style(ending.ljust(7), fg='red' if command.exit_code else None)} {_brief(words)}"
 
 
-def _access(turn: TurnStory) -> list[str]:
+def access_sentences(turn: TurnStory) -> list[str]:
+    """Why some of the turn's private text is not shown. Not yet safe to show."""
     access, rows = turn.private, []
     if access.state == "unreadable":
         if access.readers:
@@ -128,16 +131,20 @@ def _access(turn: TurnStory) -> list[str]:
         rows = ["Some of this turn's text was not kept for any reader."]
     else:
         rows = ["The prompt and the answer were not kept for any reader."]
-    return [row for sentence in rows for row in textwrap.wrap(safe(sentence), _WIDTH, break_long_words=False)]
+    return rows
+
+
+def _wrapped(sentences: list[str]) -> list[str]:
+    return [row for text in sentences for row in textwrap.wrap(safe(text), _WIDTH, break_long_words=False)]
 
 
 def _turn(origin: Origin, turn: TurnStory) -> Iterator[str]:
     yield from _field("Prompt", (style(row, bold=True) for row in _quoted(turn.prompt, _PROMPT_ROWS)))
     yield from _field("Earlier", (f"| {_brief(prompt)}" for prompt in turn.earlier_prompts))
     yield from _field("Answer", _quoted(turn.answer, _ANSWER_ROWS))
-    yield from _field("Private", _access(turn))
+    yield from _field("Private", _wrapped(access_sentences(turn)))
     price = "cost unknown" if turn.usd is None else dollars(turn.usd)
-    rows = [f"{_agent(origin)}, {minute(turn.at)}, {price}"]
+    rows = [f"{agent_words(origin)}, {minute(turn.at)}, {price}"]
     if not turn.ended:
         rows.append("The end of this turn is in no receipt found here, so it may have done more.")
     yield from _field("Agent", rows)
@@ -146,7 +153,7 @@ def _turn(origin: Origin, turn: TurnStory) -> Iterator[str]:
     yield from _field("Checks", _last([safe(f"{run.kind}: {claims.run_words(run)}") for run in turn.checks]))
     said = [f"{claims.coloured(claim)}: {safe(claims.sentence(claim))}" for claim in turn.claims]
     yield from _field("Claims", _last(said))
-    yield from _field("Gates", _last([_gate(gate) for gate in origin.gates]))
+    yield from _field("Gates", _last([gate_words(gate) for gate in origin.gates]))
     span = f"{turn.sequence}-{turn.last_sequence}"
     turn_name = style(f"(turn {turn.session[:8]}#{turn.sequence})", dim=True)
     yield from _field("More", [f"git receipt replay {turn.commit[:7]} --sequence {span}  {turn_name}"])
