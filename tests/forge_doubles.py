@@ -23,6 +23,9 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def date_time_string(self, timestamp=None):
+        return super().date_time_string(self.server.forge.clock)
+
     def answer(self):
         raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = Request(self.command, self.path, dict(self.headers), json.loads(raw or "null"))
@@ -47,6 +50,7 @@ class Forge:
     def __init__(self):
         self.head, self.base = "a" * 40, "main"
         self.comments, self.requests, self.read_only = [], [], False
+        self.clock = None
         self.intercept = lambda request: None
         self._ids = count(1000)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)

@@ -19,6 +19,8 @@ _PER_LEVEL = 10
 _CHARACTERS = 4000
 # Keeps the report far below the size of artifact that GitLab takes. The most urgent are kept.
 _FINDINGS = 1000
+# A commit with no receipt names all of its files. Past this many, they would crowd out other tasks.
+_PER_TASK = 5
 _NOTICES: tuple[Rule, ...] = (
     "dependencies-changed",
     "outside-any-turn",
@@ -34,11 +36,15 @@ _PROPERTY = _MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 def places(review: Review, task: Task) -> list[Place]:
     """Where a task points in the files of the last commit. What was removed has no line there."""
     changes = {file.path: file.change for commit in review.commits for file in commit.files}
-    named = task.places or [Place(path, None, False) for path in task.paths]
+    names = task.paths
+    if task.rule == "not-verified":
+        commit = next(commit for commit in review.commits if commit.commit == task.commit)
+        names = commit.layers.patch.paths or tuple(file.path for file in commit.files)
+    named = task.places or [Place(path, None, False) for path in names]
     found = (
         Place(place.path, None if place.removed else place.line, False)
         for place in named
-        if changes.get(place.path) != "removed"
+        if changes.get(place.path, "removed") != "removed"
     )
     return list(dict.fromkeys(found))
 
@@ -59,7 +65,7 @@ def _findings(review: Review) -> Iterator[_Finding]:
         message = safe(task.summary if task.verified else f"{outline.UNVERIFIED}: {task.summary}")
         message = f"{message}\nNext: {safe(task.next)}"[:_CHARACTERS]
         found = places(review, task)
-        for place in found:
+        for place in found[:_PER_TASK]:
             name = os.fsdecode(paths.to_bytes(place.path))
             yield _Finding(task.rule, level, message, safe(name), place.line)
         if not found:

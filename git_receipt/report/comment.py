@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from urllib.parse import quote
 
 from git_receipt.evidence import paths
@@ -16,16 +17,17 @@ from git_receipt.report.text import plural, safe, some
 
 # GitHub takes 65,536 characters, and the others more. What has no room is counted.
 _BYTES = 60_000
-_FACTS_BYTES, _TASKS_BYTES = 10_000, 15_000
-# A longer text is cut, and a longer address is not linked.
-_TEXT, _STEP, _ADDRESS = 300, 1000, 1000
+_CHECKS_BYTES, _TASKS_BYTES = 6_000, 12_000
+# In bytes. A longer text is cut, and a longer address is not linked.
+_TEXT, _STEP, _ADDRESS = 400, 1500, 1000
 _FIRST_TASKS = 3
 _LINKS = 3
 
 
 def _quoted(text: str, most: int = _TEXT) -> str:
     text = safe(text)
-    return code(text if len(text) <= most else text[:most] + "…")
+    start = text.encode()[:most].decode(errors="ignore")
+    return code(text if start == text else f"{start}…")
 
 
 def _link(place: Place, files: str) -> str:
@@ -38,23 +40,39 @@ def _link(place: Place, files: str) -> str:
 
 def _task(review: Review, task: Task, files: str) -> str:
     links = [_link(place, files) for place in annotations.places(review, task)]
-    line = f"{task.rank}. {_quoted(task.summary)}"
+    line = _quoted(task.summary)
+    if task.commit and len(review.commits) > 1:
+        line += f" in {code(task.commit[:7])}"
     if not task.verified:
         line += f" **{outline.UNVERIFIED}**"
     return f"{line}<br>{some(links, _LINKS) or _quoted(task.next, _STEP)}"
 
 
-def _facts(review: Review) -> Iterator[str]:
+def _varied(tasks: Iterable[Task]) -> list[Task]:
+    """Each rule's first task, and then the others, so that commits which fail alike do not hide the rest."""
+    firsts, others = dict[str, Task](), []
+    for task in tasks:
+        if task.rule in firsts:
+            others.append(task)
+        else:
+            firsts[task.rule] = task
+    return [*firsts.values(), *others]
+
+
+def _checks(review: Review) -> Iterator[str]:
+    for fact in outline.lead(review):
+        yield f"- {'⚠️ ' if fact.is_alarm else ''}**{fact.label}:** {_quoted(fact.text)}"
+    for gate in sorted(review.commits[-1].layers.gates.gates, key=lambda gate: gate.status != "fail"):
+        yield f"- {'⚠️ ' if gate.status == 'fail' else ''}**Gate:** {_quoted(gate_line(gate))}"
+
+
+def _work(review: Review) -> Iterator[str]:
     lines, agents = Counter[By](), dict[str, None]()
     for commit in review.commits:
         if commit.claims and commit.claims.verified:
             agents.update(dict.fromkeys(commit.claims.agents))
             for counts in commit.claims.lines.values():
                 lines.update(counts)
-    for fact in outline.lead(review):
-        yield f"- {'⚠️ ' if fact.is_alarm else ''}**{fact.label}:** {_quoted(fact.text)}"
-    for gate in sorted(review.commits[-1].layers.gates.gates, key=lambda gate: gate.status != "fail"):
-        yield f"- {'⚠️ ' if gate.status == 'fail' else ''}**Gate:** {_quoted(gate_line(gate))}"
     if lines:
         by = f" ({_quoted(some(agents))})" if agents else ""
         yield f"- **Recorded lines:** {outline.share(lines)}{by}"
@@ -88,14 +106,16 @@ def render(review: Review, head: str, files: str) -> str:
         which = f"{len(failed)} of {plural(len(review.commits), 'commit')} failed"
         lines.append(f"{which}. {code((failed[0].commit or head)[:7])}: {_quoted(advice.why(failed[0]))}\n")
         lines.append(f"**Next:** {_quoted(advice.next_step(failed[0], review.commits), _STEP)}\n")
-    facts = list(_facts(review))
-    lines += _fitting(facts, len(facts), _FACTS_BYTES, "line")
-    first, rest = review.tasks[:_FIRST_TASKS], review.tasks[_FIRST_TASKS:]
-    if first:
-        lines += ["\n**Look here first**\n", *(_task(review, task, files) for task in first)]
-    if rest:
-        listed = _fitting((_task(review, task, files) for task in rest), len(rest), _TASKS_BYTES, "place")
-        lines += _folded(f"{plural(len(rest), 'more place')} to look", listed)
+    checks = list(_checks(review))
+    lines += [*_fitting(checks, len(checks), _CHECKS_BYTES, "check"), *_work(review)]
+    tasks = _varied(review.tasks)
+    items = (f"{number}. {_task(review, task, files)}" for number, task in enumerate(tasks, 1))
+    if tasks:
+        lines += ["\n**Look here first**\n", *islice(items, _FIRST_TASKS)]
+    if (rest := len(tasks) - _FIRST_TASKS) > 0:
+        lines += _folded(
+            f"{plural(rest, 'more place')} to look", _fitting(items, rest, _TASKS_BYTES, "place")
+        )
     policy = _quoted(review.policy.source)
     footer = f"\n<sub>For {code(head[:7])}, against the policy of {policy}. {outline.NOT_EVIDENCE}</sub>"
     commits = sorted(review.commits, key=lambda commit: commit.ok)

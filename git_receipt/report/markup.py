@@ -7,7 +7,8 @@ from git_receipt.report.text import safe, safe_lines
 
 def code(text: str) -> str:
     """In a code span no link, mention or tag takes effect. Safe inside a table's cell too."""
-    text = safe(text).replace("|", "\u2223")
+    # GitHub and GitLab see no code span in a fence of more than 80 backticks.
+    text = re.sub("`{20,}", "```…", safe(text).replace("|", "\u2223"))
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if "`" in text else f"`{text or ' '}`"
 
