@@ -42,13 +42,24 @@ def local(repo: Repo) -> Branch | None:
     What is checked out takes no part, since that may be the work under test.
     """
     tips = {ref.removeprefix("refs/heads/"): tip for ref, tip in refs.read(repo, "refs/heads").items()}
-    for name in (repo.config.get("init.defaultbranch"), "main", "master"):
+    # In a bare repository nothing is checked out, and HEAD is what a clone takes as the default.
+    head = repo.branch if _is_bare(repo) else None
+    for name in (head, repo.config.get("init.defaultbranch"), "main", "master"):
         if name in tips:
             return Branch(name, tips[name])
     if not tips:
         return Branch("this repository", None)
     names = set(tips) if len(tips) == 1 else _first_branches(repo)
     return next(Branch(name, tips[name]) for name in names) if len(names) == 1 else None
+
+
+def _is_bare(repo: Repo) -> bool:
+    return repo.top is None and repo.flag("core.bare")
+
+
+def _is_mirror(repo: Repo, remote: str) -> bool:
+    """Whether the remote's branches are this repository's own, as after `git clone --mirror` or `--bare`."""
+    return _is_bare(repo) and ":refs/remotes/" not in repo.config.get(f"remote.{remote}.fetch", "")
 
 
 def _first_branches(repo: Repo) -> set[str]:
@@ -78,13 +89,22 @@ def default(repo: Repo) -> Branch:
             "this repository has no remote, and its default branch is unknown",
             "Run `git config init.defaultBranch BRANCH`, or name the policy with --policy.",
         )
-    branch = _tracked(repo, remote)
     fetched, tracked = _copy_refs(remote)
     tips = copies(repo)
+    if repo.offline and _is_mirror(repo, remote) and (found := local(repo)):
+        return _newer(repo, found, tips.get(fetched))
+    branch = _tracked(repo, remote)
     # Once the user's own ref has moved, it is the newer of the two.
     if fetched in tips and tips.get(tracked) == branch.tip:
         return Branch(branch.name, tips[fetched])
     return branch
+
+
+def _newer(repo: Repo, mirrored: Branch, copy: str | None) -> Branch:
+    """Receipts that were fetched since the mirror's last update came with a copy, which has their revocations."""
+    if copy and mirrored.tip and repo.ask("merge-base", "--is-ancestor", mirrored.tip, copy) is not None:
+        return Branch(mirrored.name, copy)
+    return mirrored
 
 
 def refresh(repo: Repo) -> None:
