@@ -75,6 +75,8 @@ class Repo:
         self.objects_dir = objects_dir
         self.top = top
         self.shallow = shallow
+        # For what can be rebuilt. A reader that must not write here names another folder.
+        self.cache_dir = common_dir / "receipt"
         self.offline = False
         # For remotes, where nobody is waiting on purpose.
         self.timeout: float | None = None

@@ -62,7 +62,7 @@ class Index:
 
     def __init__(self, store: Store, folders: tuple[str, ...] = layout.BUNDLES) -> None:
         self._store, self._folders = store, folders
-        self._path = files.state_dir(store.repo) / f"index-{'-'.join(folders)}.sqlite"
+        self._path = store.repo.cache_dir / f"index-{'-'.join(folders)}.sqlite"
         self._roots: dict[str, str] = {}
         self._rows = cache(self._query)
         try:

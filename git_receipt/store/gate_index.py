@@ -40,7 +40,7 @@ class GateIndex:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._path = files.state_dir(store.repo) / "gates.sqlite"
+        self._path = store.repo.cache_dir / "gates.sqlite"
         self._roots: dict[str, str] | None = None
         try:
             files.private_dir(self._path.parent)

@@ -78,7 +78,7 @@ def _reduced(repo: Repo, steps: list[tuple[str, str]]) -> list[str]:
 
 def of_logs(objects: Objects, tips: Mapping[str, str]) -> dict[str, Removals]:
     """The removals of each ref. A cache keeps the cost to the commits that are new since the last call."""
-    path = files.state_dir(objects.repo) / "removals.cache"
+    path = objects.repo.cache_dir / "removals.cache"
     try:
         cached = msgspec.json.decode(checksum.checked(path.read_bytes()), type=dict[str, Removals])
     except (OSError, ValueError):
