@@ -3,7 +3,7 @@ _git_receipt() {
 	local word=${COMP_WORDS[COMP_CWORD]} choices at=1
 	while [ $at -lt "$COMP_CWORD" ] && [ "${COMP_WORDS[at]}" != receipt ]; do at=$((at + 1)); done
 	if [ "$COMP_CWORD" -le $((at + 1)) ]; then
-		choices="init install uninstall doctor completion start status mark gate stop import event amend attach key trust sign vouch verify show claims log replay blame why stats mcp schema push fetch readers disclose export forget ci"
+		choices="init install uninstall doctor completion start status mark gate stop import event amend attach key trust sign vouch verify show claims log replay blame why stats mcp serve schema push fetch readers disclose export forget ci"
 	else
 		case ${COMP_WORDS[at + 1]} in
 		init) choices="--no-hooks --trailer --signer key ssh sigstore" ;;
@@ -33,6 +33,7 @@ _git_receipt() {
 		why) choices="--identity --policy --offline --json" ;;
 		stats) choices="--since --format text jsonl csv --policy --offline --json" ;;
 		mcp) choices="--private --identity --offline" ;;
+		serve) choices="--port --host --token-file --private --identity" ;;
 		schema) choices="manifest bundle patch baseline event agent-event policy verify status trust readers show claims replay log stats stats-row blame why doctor error --check" ;;
 		push) choices="--dry-run" ;;
 		fetch) choices="" ;;

@@ -45,6 +45,7 @@ SECTIONS = {
         "why": "Show the prompt and the turn behind a line",
         "stats": "Sum up grades, agent share and cost",
         "mcp": "Serve verdicts to an agent, read-only",
+        "serve": "Serve verdicts and pages over HTTP, read-only",
         "schema": "Print a JSON Schema",
     },
     "Share": {

@@ -1,0 +1,1 @@
+"""The read-only HTTP server behind `git receipt serve`."""
