@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 # Where `make test-agents` keeps Node and the real clients.
 export AGENT_CLIENTS ?= $(CURDIR)/.agent-clients
 
-.PHONY: test test-all test-agents agent-clients demo lint bench bench-agents generated
+.PHONY: test test-all test-agents agent-clients demo lint bench bench-agents generated requirements
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto -m "not slow" $(TESTS)
@@ -41,6 +41,11 @@ lint: $(INSTALLED)
 
 generated: $(INSTALLED)
 	$(BIN)/python -m git_receipt.cli.generate
+
+# What CI installs, for every platform, with the build backend. Add UPGRADE=--upgrade to move to new releases.
+requirements: $(INSTALLED)
+	echo hatchling | $(BIN)/uv pip compile -q --universal --python-version 3.11 --generate-hashes --no-header --no-annotate \
+		$(UPGRADE) pyproject.toml - -o ci/requirements.txt
 
 # An editable install holds a copy of hooks/ and the man page.
 $(INSTALLED): pyproject.toml $(wildcard hooks/*) docs/git-receipt.1

@@ -10,24 +10,34 @@ inputs:
   publish:
     description: After a pass, copy a fork's receipts to this repository (needs contents write)
     default: "false"
+  comment:
+    description: Keep a comment with the verdict on the pull request (needs pull-requests write)
+    default: "false"
+  token:
+    description: The token for the forge's API, and for git if the checkout kept no credentials
+    default: ${{ github.token }}
 runs:
   using: composite
   steps:
     - name: Install git-receipt
       shell: bash
-      # Isolated mode, so that no module in the checkout is imported in place of venv or pip.
-      run: |
-        python3 -I -m venv "$RUNNER_TEMP/git-receipt"
-        "$RUNNER_TEMP/git-receipt/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+      run: sh "$GITHUB_ACTION_PATH/ci/install.sh" "$RUNNER_TEMP/git-receipt"
     - name: Run git-receipt
       shell: bash
       env:
         RUN_GATES: ${{ inputs.run-gates }}
         SIGN_GATES: ${{ inputs.sign-gates }}
         PUBLISH: ${{ inputs.publish }}
+        COMMENT: ${{ inputs.comment }}
+        GITHUB_TOKEN: ${{ inputs.token }}
       run: |
         options=()
         [ -z "$RUN_GATES" ] || options+=("--run-gates=$RUN_GATES")
         [ -z "$SIGN_GATES" ] || options+=("--sign-gates=$SIGN_GATES")
         [ "$PUBLISH" != true ] || options+=(--publish)
+        [ "$COMMENT" != true ] || options+=(--comment)
+        # Git reads the token from this step's environment, and offers it only to this server.
+        count=${GIT_CONFIG_COUNT:-0}
+        export GIT_CONFIG_COUNT=$((count + 1)) "GIT_CONFIG_KEY_$count=credential.${GITHUB_SERVER_URL%/}.helper"
+        export "GIT_CONFIG_VALUE_$count="'!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
         "$RUNNER_TEMP/git-receipt/bin/git-receipt" ci ${options[@]+"${options[@]}"}

@@ -6,7 +6,7 @@ _git_receipt() {
 		choices="init install uninstall doctor completion start status mark gate stop import event amend attach key trust sign vouch verify show claims log replay blame why stats mcp serve schema push fetch readers disclose export forget ci"
 	else
 		case ${COMP_WORDS[at + 1]} in
-		init) choices="--no-hooks --trailer --signer key ssh sigstore" ;;
+		init) choices="--no-hooks --trailer --signer key ssh sigstore --ci github gitlab gitea --ci-source" ;;
 		install) choices="claude codex gemini copilot opencode cursor vscode" ;;
 		uninstall) choices="claude codex gemini copilot opencode cursor vscode" ;;
 		doctor) choices="--json" ;;

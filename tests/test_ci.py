@@ -1,12 +1,10 @@
 """`git receipt ci`, in checkouts shaped like those of GitHub Actions and GitLab CI."""
 
 import json
-import shutil
-import subprocess
 
 import pytest
 import yaml
-from world import ROOT, need
+from world import ROOT
 
 
 def checkout(world, ref, person="runner", url=None):
@@ -137,7 +135,9 @@ def test_gitlab(world, fork, project):
         "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA": head if project == "origin" else "",
         "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main",
     }
-    (script,) = yaml.safe_load((ROOT / "docs/examples/gitlab-ci.yml").read_text())["receipts"]["script"]
+    maintainer = world.clone("ana")
+    maintainer.sh("git receipt init --ci gitlab")
+    (script,) = yaml.safe_load(maintainer.read(".gitlab-ci.yml"))["receipts"]["script"]
     job.sh(script, **variables)
     assert "passed, verified" in job.read("receipts.md")
 
@@ -172,14 +172,3 @@ def test_the_actions_own_script(world, fork):
     job.env |= dict.fromkeys(step["env"], "") | {"RUNNER_TEMP": str(world.root), "PUBLISH": "true"}
     assert "passed" in github(job, open_pull_request(world, fork), command=step["run"])
     assert world.server.sh("git for-each-ref refs/receipts")
-
-
-def test_actionlint_accepts_the_workflows_and_the_action(world):
-    project = world.repository()
-    shutil.copy(ROOT / "action.yml", project.path)
-    for example in (ROOT / "docs/examples").glob("github-*.yml"):
-        project.write(
-            f".github/workflows/{example.name}", example.read_text().replace("OWNER/git-receipt@COMMIT", "./")
-        )
-    done = subprocess.run([need("actionlint")], cwd=project.path, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, "")

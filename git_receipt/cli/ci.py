@@ -101,7 +101,7 @@ def command(
     text = ""
     try:
         repo = Repo.discover()
-        checkout = ci.prepare(repo, os.environ)
+        checkout = ci.prepare(repo, os.environ, warn)
         if run_gates:
             ctx.exit(0 if ci.run_gates(checkout, run_gates, GateWatcher()) else 1)
         if sign_gates:

@@ -16,6 +16,17 @@ from git_receipt.record.git_hooks import setup
 from git_receipt.signing import keys, signer
 from git_receipt.workflows import trust
 
+_NEXT_ON_FORGE = {
+    "github": "make the status `receipts` a required check.",
+    "gitlab": 'turn on "Pipelines must succeed", and set GITLAB_TOKEN for the comment and for forks.',
+    "gitea": "make the job a required check, and set the secret RECEIPTS_TOKEN for forks.",
+}
+_FILE_OUTCOMES = {
+    "written": "Wrote {}.",
+    "current": "{} is up to date.",
+    "kept": "Kept {}, which has your edits. Move it away to get a new one.",
+}
+
 
 def require_identity(repo: Repo) -> None:
     """A receipt names its signer by git's user.email."""
@@ -75,18 +86,45 @@ def _start_policy(repo: Repo) -> None:
         approval.approve(repo, [run])
 
 
+def _write_workflow(repo: Repo, forge: str, source: str | None) -> None:
+    # These load a template engine and a YAML parser, which `install` does not need.
+    from git_receipt.workflows import ci_setup, ci_source
+
+    written = ci_setup.write(repo, forge, None if source is None else ci_source.given(source))
+    for path, outcome in written.files.items():
+        say(_FILE_OUTCOMES[outcome].format(path))
+    if not written.has_source:
+        say("This copy of git-receipt was not installed from a git URL that CI could reach.")
+        say(f"Run `git receipt init --ci {forge} --ci-source URL@COMMIT` to name one in the workflow.")
+        say("Until then it reads the repository variable GIT_RECEIPT_SOURCE, and fails if that is empty.")
+        if forge == "gitlab":
+            say("A fork's pipeline has none of your variables, so forks need --ci-source.")
+    say(f"Commit the workflow. Once it is on the default branch, {_NEXT_ON_FORGE[forge]}")
+
+
 @click.command()
 @click.option("--no-hooks", is_flag=True, help="Leave git's hooks alone; publish with `git receipt push`.")
 @click.option("--trailer", is_flag=True, help="Add a Receipt-Session trailer to commit messages.")
 @click.option(
     "--signer", "how", type=click.Choice(signer.METHODS), help="Sign with a key file, ssh-agent, or keyless."
 )
-def command(no_hooks: bool, trailer: bool, how: str | None) -> None:
+@click.option(
+    "--ci", "forge", type=click.Choice(list(_NEXT_ON_FORGE)), help="Also write this forge's workflow."
+)
+@click.option(
+    "--ci-source", metavar="URL@COMMIT", help="The git repository that CI installs git-receipt from."
+)
+def command(no_hooks: bool, trailer: bool, how: str | None, forge: str | None, ci_source: str | None) -> None:
     """Make a key if you have none, add you to the policy, and install the git hooks. Safe to repeat.
 
     After this alone, work is recorded between `start` and `stop`. After `install`, it always is.
     """
     repo = Repo.discover()
+    if ci_source is not None and forge is None:
+        raise click.UsageError("--ci-source needs --ci.")
+    if forge:
+        require_identity(repo)
+        _write_workflow(repo, forge, ci_source)
     if how:
         repo.set_config("receipt.signer", how)
     if trailer:

@@ -153,8 +153,10 @@ class _GitLab(Pull):
     def __init__(self, env: Mapping[str, str], number: int) -> None:
         token = _token(env, ["GITLAB_TOKEN"], self.permission)
         self.client = Client(_variable(env, "CI_API_V4_URL"), token, {"PRIVATE-TOKEN": token})
-        self.files = f"{_variable(env, 'CI_MERGE_REQUEST_PROJECT_URL')}/-/blob"
-        project = quote(_variable(env, "CI_MERGE_REQUEST_PROJECT_ID"), safe="")
+        # A branch pipeline has only its own project's variables.
+        prefix = "CI_MERGE_REQUEST" if env.get("CI_MERGE_REQUEST_IID") else "CI"
+        self.files = f"{_variable(env, f'{prefix}_PROJECT_URL')}/-/blob"
+        project = quote(_variable(env, f"{prefix}_PROJECT_ID"), safe="")
         self._pull = f"{self.client.root}/projects/{project}/merge_requests/{number}"
         self._comments = self._edits = f"{self._pull}/notes"
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import jwt
 import msgspec
 from sigstore.dsse import Statement
 from sigstore.models import ClientTrustConfig
@@ -29,6 +30,22 @@ def _step(what: str) -> Iterator[None]:
         raise Unsigned(f"{what}: {str(error) or type(error).__name__}", LATER) from error
 
 
+def certified_name(token: IdentityToken) -> str:
+    """The identity that the certificate will name, which a policy must list. In CI that is not the token's subject."""
+    # Fulcio checks the signature. The claims are read here only to be shown.
+    claims = jwt.decode(str(token), options={"verify_signature": False})
+    if "job_workflow_ref" in claims:
+        return f"https://github.com/{claims['job_workflow_ref']}"
+    if "ci_config_ref_uri" in claims:
+        return f"https://{claims['ci_config_ref_uri']}"
+    if "pipeline_slug" in claims:
+        return f"https://buildkite.com/{claims['organization_slug']}/{claims['pipeline_slug']}"
+    if definition := claims.get("oidc.circleci.com/pipeline-definition-id"):
+        project = claims["oidc.circleci.com/project-id"]
+        return f"https://circleci.com/api/v2/projects/{project}/pipeline-definitions/{definition}"
+    return token.identity
+
+
 class Login:
     """One identity at one Sigstore instance, good for any number of signatures."""
 
@@ -47,7 +64,7 @@ class Login:
                 self._token = IdentityToken(token.strip())
             else:
                 self._token = Issuer(self._config.signing_config.get_oidc_url()).identity_token()
-        self.identity, self.issuer = self._token.identity, self._token.federated_issuer
+            self.identity, self.issuer = certified_name(self._token), self._token.federated_issuer
 
     def sign(self, manifests: Iterable[bytes]) -> Iterator[bytes]:
         """A bundle for each manifest, in order. Raises Unsigned at the first that fails."""

@@ -31,7 +31,10 @@ def pushed_at(env: Mapping[str, str]) -> float | None:
         if env.get("GITHUB_ACTIONS"):
             event: Any = msgspec.json.decode(Path(env["GITHUB_EVENT_PATH"]).read_bytes())
             pull = event.get("pull_request")
-            stamp = pull["updated_at"] if pull else event["repository"]["pushed_at"]
+            if run := event.get("workflow_run"):
+                stamp = run["created_at"]
+            else:
+                stamp = pull["updated_at"] if pull else event["repository"]["pushed_at"]
         else:
             stamp = env["CI_PIPELINE_CREATED_AT"]
         return stamp if isinstance(stamp, int) else datetime.fromisoformat(stamp).timestamp()

@@ -1,7 +1,7 @@
 """What `git receipt ci` does: run the gates, sign their results, and verify the work of a CI job."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from git_receipt.store import remotes
 from git_receipt.store.sync import Sync
 from git_receipt.verifier.commit import Verdict, Verifier
 from git_receipt.verifier.result import Report
-from git_receipt.workflows import arrival, ci_job
+from git_receipt.workflows import arrival, ci_job, ci_lookup
 from git_receipt.workflows.ci_job import Job, Work
 from git_receipt.workflows.gates import Watcher, run_each
 from git_receipt.workflows.verify import commits_of
@@ -36,6 +36,7 @@ class Checkout(NamedTuple):
     origin: Sync
     # Until when receipts may still be on their way.
     wait_until: float
+    env: Mapping[str, str]
 
 
 class Outcome(NamedTuple):
@@ -48,21 +49,32 @@ class Outcome(NamedTuple):
     verdicts: list[Verdict]
 
 
-def prepare(repo: Repo, env: Mapping[str, str]) -> Checkout:
+def prepare(repo: Repo, env: Mapping[str, str], warn: Callable[[str], None]) -> Checkout:
     """Reads the job's variables, and fetches the commits and the policy that they name."""
-    job = ci_job.detect(env)
+    return _checkout(repo, ci_job.with_current_base(ci_job.detect(env), env, warn), env)
+
+
+def _checkout(repo: Repo, job: Job, env: Mapping[str, str]) -> Checkout:
     work = ci_job.fetch(repo, job)
     clone = Clone(repo)
     policy = Policies(clone.trees, clone.history, work.policy).current.policy
     origin = Sync(clone.store, remotes.for_receipts(repo, "origin"))
-    return Checkout(clone, job, work, policy, origin, arrival.deadline(clone, job.head, env))
+    return Checkout(clone, job, work, policy, origin, arrival.deadline(clone, job.head, env), env)
 
 
 def verify(checkout: Checkout, publish: bool, warn: Callable[[str], None]) -> Outcome:
     """Verifies the job's work. With `publish`, a pass also copies its trusted receipts to this repository."""
-    clone, work = checkout.clone, checkout.work
+    clone, work, job = checkout.clone, checkout.work, checkout.job
+    for branch in job.other_branches:
+        other = _checkout(clone.repo, job._replace(branch=branch, other_branches=()), checkout.env)
+        outcome = verify(other, False, warn)
+        if not outcome.report.ok:
+            warn(f"another pull request offers this commit to {branch}, whose policy refuses it")
+            return outcome
     _fetch_receipts(checkout, warn)
     commits = commits_of(clone, work.revision)
+    if job.landed and publish and not all(map(clone.store.attached, commits)):
+        _fetch_merged_forks(checkout, warn)
     while True:
         verifier = Verifier(clone, work.policy, default=work.default)
         verdicts = verifier.commits(commits)
@@ -83,7 +95,23 @@ def verify(checkout: Checkout, publish: bool, warn: Callable[[str], None]) -> Ou
 
 def _fetch_receipts(checkout: Checkout, warn: Callable[[str], None]) -> None:
     checkout.origin.fetch()
-    for remote in (checkout.job.fork, checkout.job.upstream):
+    _fetch_others(checkout, (checkout.job.fork, checkout.job.upstream), warn)
+
+
+def _fetch_merged_forks(checkout: Checkout, warn: Callable[[str], None]) -> None:
+    """A fork's own job may have had no right to copy its receipts here, so the job after the merge looks for them."""
+    if not ci_lookup.is_available(checkout.env):
+        return
+    try:
+        forks = ci_lookup.merged_forks(checkout.env, checkout.job.head)
+    except ci_lookup.Unanswered as error:
+        warn(error.cause)
+        return
+    _fetch_others(checkout, forks, warn)
+
+
+def _fetch_others(checkout: Checkout, others: Iterable[str | None], warn: Callable[[str], None]) -> None:
+    for remote in others:
         if remote is None or remote == "origin":
             continue
         try:

@@ -1,7 +1,7 @@
 """Works out from a CI job's variables what is under test, and fetches what its checkout lacks."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from git_receipt.git import transport
 from git_receipt.git.refs import ZERO
 from git_receipt.git.repo import Repo
 from git_receipt.policy.branch import Branch
+from git_receipt.workflows import ci_lookup
 
 _BASE = "refs/receipt-ci/base"
 _DEFAULT = "refs/receipt-ci/default"
@@ -32,8 +33,10 @@ class Job(NamedTuple):
     upstream: str = "origin"
     # The default branch there, which says who is revoked. None leaves it to that repository's HEAD.
     default: str | None = None
-    # The pull request's number, if the job is for one.
+    # The pull or merge request, if the job is for one.
     number: int | None = None
+    # The bases of other open pull requests with the same head. A status belongs to the commit, so they share it.
+    other_branches: tuple[str, ...] = ()
 
 
 def _push(head: str, before: str, branch: str | None, default: str) -> Job:
@@ -46,9 +49,33 @@ def _push(head: str, before: str, branch: str | None, default: str) -> Job:
     return Job(head, default, default=default)
 
 
+def _workflow_run(env: Mapping[str, str], run: Any, default: str | None) -> Job:
+    head = run["head_sha"]
+    if run["event"] == "merge_group":
+        entry = re.fullmatch(r"gh-readonly-queue/(.+)/pr-\d+-[0-9a-f]+", run["head_branch"])
+        if entry is None:
+            raise ValueError("the merge queue's branch does not name its base")
+        return Job(head, entry[1], default=default)
+    if run["event"] != "pull_request":
+        raise ValueError(f"it follows a run for {run['event']}")
+    pulls = ci_lookup.with_head(env, head)
+    if not pulls:
+        raise ReceiptError(
+            f"no open pull request has {head[:7]} as its head", "A newer push has a run of its own."
+        )
+    # Anyone can open a pull request with the same commit, so the run's own comes first.
+    source = run.get("head_repository") or {}
+    fork = None if source.get("full_name") == env["GITHUB_REPOSITORY"] else f"{source.get('html_url')}.git"
+    pull = min(pulls, key=lambda each: (each.fork != fork, each.number))
+    others = tuple(sorted({each.base for each in pulls} - {pull.base}))
+    return Job(head, pull.base, fork=pull.fork, default=default, number=pull.number, other_branches=others)
+
+
 def _github(env: Mapping[str, str]) -> Job:
     event: Any = msgspec.json.decode(Path(env["GITHUB_EVENT_PATH"]).read_bytes())
     default = event.get("repository", {}).get("default_branch")
+    if run := event.get("workflow_run"):
+        return _workflow_run(env, run, default)
     if pull := event.get("pull_request"):
         head, base = pull["head"], pull["base"]
         forked = head["repo"] and head["repo"]["clone_url"] != base["repo"]["clone_url"]
@@ -68,12 +95,16 @@ def _github(env: Mapping[str, str]) -> Job:
 def _gitlab(env: Mapping[str, str]) -> Job:
     target = env.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
     if not target:
-        return _push(
+        job = _push(
             env["CI_COMMIT_SHA"],
             env["CI_COMMIT_BEFORE_SHA"],
             env.get("CI_COMMIT_BRANCH"),
             env["CI_DEFAULT_BRANCH"],
         )
+        # A project with no merge request pipelines merges on the strength of this one.
+        project, _, number = env.get("CI_OPEN_MERGE_REQUESTS", "").partition(",")[0].partition("!")
+        is_ours = project == env.get("CI_PROJECT_PATH") and not job.landed
+        return job._replace(number=int(number)) if is_ours else job
     # The source's own commit is named apart only when the checkout is a synthetic merge.
     job = Job(
         env.get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA") or env["CI_COMMIT_SHA"],
@@ -108,6 +139,22 @@ def detect(env: Mapping[str, str]) -> Job:
     if not named:
         raise ReceiptError("the job's variables do not name its commits", remedy)
     return job
+
+
+def with_current_base(job: Job, env: Mapping[str, str], warn: Callable[[str], None]) -> Job:
+    """The job with the base that its pull request has now. A job that is run again still gets its old event."""
+    is_rerun = env.get("GITHUB_RUN_ATTEMPT", "1") not in ("", "1")
+    # GitLab and Gitea do not always say whether a job has run before.
+    may_be_stale = is_rerun or ci_lookup.is_gitea(env) or not env.get("GITHUB_ACTIONS")
+    if job.number is None or not may_be_stale or not ci_lookup.is_available(env):
+        return job
+    try:
+        return job._replace(branch=ci_lookup.base_now(env, job.number))
+    except ci_lookup.Unanswered as error:
+        if is_rerun:
+            raise
+        warn(f"{error.cause}; taking {job.branch} as its base")
+        return job
 
 
 class Work(NamedTuple):
