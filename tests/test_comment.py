@@ -126,6 +126,15 @@ def test_a_read_only_token_is_one_line_and_json_stays_whole(story, forge):
     assert ("::warning" in done.stderr) == (not isinstance(forge, GitLab))
 
 
+def test_a_rerun_with_no_verdict_withdraws_the_pass_of_a_retargeted_pull_request(story, github):
+    github.head, github.base = story.head, "absent"
+    github.add(ours("passed"))
+    repo = {"clone_url": str(story.job.world.origin)}
+    pull = {"number": 1, "head": {"sha": story.head, "repo": repo}, "base": {"ref": "main", "repo": repo}}
+    run(story.job, github, 2, event={"pull_request": pull}, GITHUB_RUN_ATTEMPT="2")
+    assert "could not be checked" in github.bodies[0]
+
+
 def test_a_push_comments_nowhere(story, github):
     event = {"ref": "refs/heads/work", "before": "0" * 40, "after": story.head}
     done = run(story.job, github, event=event | {"repository": {"default_branch": "main"}}, GITHUB_TOKEN="")

@@ -125,7 +125,7 @@ def command(
         if commenting and not run_gates:
             # Variables that describe no job name no pull request either.
             with suppress(ReceiptError, OSError):
-                _withdraw(ci_job.detect(os.environ), error)
+                _withdraw(ci_job.with_current_base(ci_job.detect(os.environ), os.environ, warn), error)
         raise
     else:
         _tell_reviewers(checkout.job, outcome, commenting, quality, as_json)
