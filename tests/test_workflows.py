@@ -263,6 +263,44 @@ def test_the_job_after_a_merge_copies_a_forks_receipts(world, fork, api, forge, 
     assert world.clone().report(f"{before}..{after}")["ok"]
 
 
+@pytest.mark.parametrize("forge", ["github", "gitlab"])
+def test_a_job_installs_exactly_the_named_commit(world, ana, forge):
+    source = world.repository()
+    source.write("ci/install.sh", "echo named commit\n")
+    named = source.commit()
+    source.write("ci/install.sh", "echo later commit\n")
+    source.commit()
+    if forge == "github":
+        script = written(world, forge, RECEIPTS)["jobs"]["landed"]["steps"][1]["run"]
+    else:
+        (script,) = written(world, forge, ".gitlab-ci.yml")["receipts"]["before_script"]
+    job = world.folder("runner")
+    job.env |= {"RUNNER_TEMP": str(job.path), "TMPDIR": str(job.path)}
+    assert "--ci-source" in job.says(script, 1, GIT_RECEIPT_SOURCE="")
+    assert job.sh(script, GIT_RECEIPT_SOURCE=f"git+file://{source.path}@{named}") == "named commit"
+
+
+def test_the_written_jobs_run_the_gates_and_then_sign(world, api):
+    ana = world.project(policy='[gates.test]\nrun = "true"\nby = ["ci@example.com"]\n')
+    world.colleague(ana, "ci")
+    ana.sh("git checkout -qb work")
+    ana.record("a.txt", 1)
+    ana.push()
+    event = following(ana.head)
+    api.answers[listing(1)] = [open_pull_request(world, world.origin)["pull_request"] | {"number": 1}]
+    ana.sh(f"{TRUST_CI}; git receipt init --ci github")
+    jobs = yaml.safe_load(ana.read(GATES))["jobs"]
+    run, verify = (s["run"] for job in jobs.values() for s in job["steps"] if s.get("id") == "ci")
+    untrusted, signer = checkout(world, "work"), checkout(world, "main", "ci")
+    for job in (untrusted, signer):
+        job.env |= {"GITHUB_API_URL": api.url, "GITHUB_SERVER_URL": api.url, "GITHUB_REPOSITORY": "o/r"}
+        installed(world, job)
+    assert "has not run it" in github(signer, event, 1, verify)
+    github(untrusted, event, command=run)
+    signer.env["RESULTS"] = f"{untrusted.env['RUNNER_TEMP']}/gates.json"
+    assert "passed, verified" in github(signer, event, command=verify)
+
+
 def test_a_pass_under_one_base_does_not_count_for_another(world, ana, api):
     ana.sh("git checkout -qb lax")
     ana.add_policy('unrecorded = "allow"\n')
