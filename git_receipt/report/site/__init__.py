@@ -13,39 +13,38 @@ from git_receipt.report.site import commits, files, totals
 from git_receipt.workflows import verify
 
 
-def history(clone: Clone, rev: str | None, page: int = 1, policy: str | None = None) -> str:
+def history(clone: Clone, rev: str | None, page: int = 1) -> str:
     """One page of commits with their grades, newest first. Pages count from 1."""
     links = _begin(clone, rev)
-    return _empty(clone, links) or commits.render(clone, links, page, policy)
+    return _empty(clone, links) or commits.render(clone, links, page)
 
 
-def receipt(clone: Clone, rev: str | None, private: Private | None, policy: str | None = None) -> str:
+def receipt(clone: Clone, rev: str | None, private: Private | None) -> str:
     """What `show --format html` gives, with links to the other pages."""
     links = _begin(clone, rev)
-    verifier, verdicts = verify.revision(clone, links.rev, policy)
+    verifier, verdicts = verify.revision(clone, links.rev)
     shown = review.of(verifier, verdicts)
     if private:
         shown = review.with_detail(shown, verifier, verdicts, private)
-    return "".join(Page(verifier, verdicts, shown).render(links))
+    # The way back from a commit is to the whole history.
+    return "".join(Page(verifier, verdicts, shown).render(links._replace(rev="HEAD")))
 
 
-def file(clone: Clone, rev: str | None, path: str, policy: str | None = None) -> str:
+def file(clone: Clone, rev: str | None, path: str) -> str:
     """A folder's listing, or a file's lines by author. The path is from the top, as receipts write it."""
     links = _begin(clone, rev)
-    return _empty(clone, links) or files.render(clone, links, path.strip("/"), policy)
+    return _empty(clone, links) or files.render(clone, links, path.strip("/"))
 
 
-def turn(
-    clone: Clone, rev: str | None, path: str, line: int, private: Private | None, policy: str | None = None
-) -> str:
+def turn(clone: Clone, rev: str | None, path: str, line: int, private: Private | None) -> str:
     """The turn behind a line. Only `private` gives its prompt, its answer and its commands' text."""
-    return files.render_turn(clone, _begin(clone, rev), path, line, private, policy)
+    return files.render_turn(clone, _begin(clone, rev), path, line, private)
 
 
-def stats(clone: Clone, rev: str | None, policy: str | None = None) -> str:
+def stats(clone: Clone, rev: str | None) -> str:
     """Charts of the agents' share, the cost and the claims over time."""
     links = _begin(clone, rev)
-    return _empty(clone, links) or totals.render(clone, links, policy)
+    return _empty(clone, links) or totals.render(clone, links)
 
 
 def error(status: int, cause: str, remedy: str) -> str:

@@ -62,6 +62,9 @@ def share(periods: Sequence[Period]) -> Chart:
         counts = (total.agent_lines, total.no_agent_lines, total.unknown_lines, total.unrecorded_lines)
         values = [count / (total.lines or 1) for count in counts]
         cells = [f"{total.lines:,}", *(part(count, total.lines) for count in counts)]
+        if total.lines and total.agent_share is None:
+            # No line has a known author, which is not to say that an agent wrote none.
+            cells[1] = cells[2] = "unknown"
         if total.uncounted_commits:
             cells[0] = f"{cells[0]} + unknown" if total.lines else "unknown"
         columns.append(Column(period, values, total.uncounted_commits > 0, cells))

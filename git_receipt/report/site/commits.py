@@ -27,6 +27,8 @@ class _Entry(NamedTuple):
     # None for a clean merge, which is no work of its own.
     row: CommitRow | None
     false_claims: list[str]
+    # Whether it fails for having no receipt.
+    is_unrecorded: bool
 
 
 def branches(clone: Clone) -> list[str]:
@@ -35,7 +37,7 @@ def branches(clone: Clone) -> list[str]:
     return clone.repo.lines("for-each-ref", *options, "refs/heads")
 
 
-def render(clone: Clone, links: Links, page: int, policy: str | None) -> str:
+def render(clone: Clone, links: Links, page: int) -> str:
     """The page. Raises ReceiptError if the history has no such page."""
     no_page = ReceiptError(f"the history of {links.rev} has no page {page}", "Start from page 1.")
     if not 1 <= page <= _LAST_PAGE:
@@ -45,7 +47,7 @@ def render(clone: Clone, links: Links, page: int, policy: str | None) -> str:
     wanted = newest_first[end - PAGE_COMMITS : end]
     if page > 1 and not wanted:
         raise no_page
-    verifier, judged = verify.survey(clone, wanted[::-1], policy)
+    verifier, judged = verify.survey(clone, wanted[::-1])
     verdicts = list(judged)
     rows = {row.commit: row for row in stats_rows.of(verifier, verdicts, None, links.repository)}
     return pages.render(
@@ -70,4 +72,5 @@ def _entry(clone: Clone, verdict: Verdict | Unchecked, rows: dict[str, CommitRow
         if claim.stands and claim.verdict in UNBACKED
     ]
     day = stats_rows.time_of(clone.objects.commit(logged.commit))[:10]
-    return _Entry(logged, day, rows.get(logged.commit), false_claims)
+    is_unrecorded = isinstance(verdict, Verdict) and verdict.result.unrecorded is not None
+    return _Entry(logged, day, rows.get(logged.commit), false_claims, is_unrecorded)

@@ -36,13 +36,13 @@ class _Run(NamedTuple):
     lines: list[tuple[int, str]]
 
 
-def render(clone: Clone, links: Links, path: str, policy: str | None) -> str:
+def render(clone: Clone, links: Links, path: str) -> str:
     """The page for whatever is at the path. Raises ReceiptError if nothing is."""
     commit = clone.repo.commit(links.rev)
     tree = clone.objects.tree_of(commit)
     common = {"site": links, "path": path, "crumbs": _crumbs(path), "commit": commit}
     if version := clone.trees.file(tree, path):
-        return pages.render("file.html", **common, **_file(clone, commit, path, version, policy))
+        return pages.render("file.html", **common, **_file(clone, commit, path, version))
     folder = clone.trees.folder(tree, path) if path else tree
     if path and folder == EMPTY_TREE:
         raise ReceiptError(f"{commit[:7]} has no file {path}", "Give the name that it has in that commit.")
@@ -50,11 +50,9 @@ def render(clone: Clone, links: Links, path: str, policy: str | None) -> str:
     return pages.render("folder.html", **common, children=children[:_MOST_NAMES], count=len(children))
 
 
-def render_turn(
-    clone: Clone, links: Links, path: str, line: int, private: Private | None, policy: str | None
-) -> str:
+def render_turn(clone: Clone, links: Links, path: str, line: int, private: Private | None) -> str:
     """The page for the turn that wrote a line, or for why none is known."""
-    found = why.of(clone, _place(path, line, line), links.rev, policy, private is not None, opened=private)
+    found = why.of(clone, _place(path, line, line), links.rev, None, private is not None, opened=private)
     (origin,) = found.origins
     return pages.render(
         "turn.html",
@@ -80,7 +78,7 @@ def _crumbs(path: str) -> list[tuple[str, str]]:
     return [(name, "/".join(names[:end])) for end, name in enumerate(names, 1)]
 
 
-def _file(clone: Clone, commit: str, path: str, version: Version, policy: str | None) -> dict[str, object]:
+def _file(clone: Clone, commit: str, path: str, version: Version) -> dict[str, object]:
     if not version.is_file:
         return {"note": "This is a symbolic link or a submodule, so it has no lines."}
     if clone.objects.size(version.id) > _FILE_BYTES:
@@ -90,7 +88,7 @@ def _file(clone: Clone, commit: str, path: str, version: Version, policy: str | 
         return {"note": f"This file is {'binary' if content else 'empty'}, so it has no lines."}
     count = len(merge.lines(content))
     located = why_place.locate(clone, _place(path, 1, min(count, MOST_LINES)), commit)
-    lines = blame.of(Verifier(clone, policy), list(filter(None, located.lines.values()))).lines
+    lines = blame.of(Verifier(clone), list(filter(None, located.lines.values()))).lines
     runs = []
     for (origin, who, share), group in groupby(lines, lambda one: (one.commit, blame.who(one), one.share)):
         texts = [(line.line, diff.readable(line.text.encode())) for line in group]

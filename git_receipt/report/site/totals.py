@@ -10,10 +10,10 @@ from git_receipt.workflows import verify
 MOST_COMMITS = 1_000
 
 
-def render(clone: Clone, links: Links, policy: str | None) -> str:
+def render(clone: Clone, links: Links) -> str:
     """The page, for the newest commits of a history or a range."""
     commits = verify.history(clone, links.rev, MOST_COMMITS + 1)
-    verifier, verdicts = verify.survey(clone, commits[-MOST_COMMITS:], policy)
+    verifier, verdicts = verify.survey(clone, commits[-MOST_COMMITS:])
     rows = stats_rows.of(verifier, verdicts, None, links.repository)
     unit, found = periods.of(rows, links.tip) if rows else ("day", [])
     return pages.render(
