@@ -72,7 +72,8 @@ def origins(
     if since:
         options.append(f"--since={since}")
     env = {"GIT_NO_LAZY_FETCH": "1"} if repo.offline else {}
-    for origin, start, length, name in _RUN.findall(repo.run("blame", *options, "--", path, env=env)):
+    out = repo.run("blame", *options, "--", os.fsdecode(paths.to_bytes(path)), env=env)
+    for origin, start, length, name in _RUN.findall(out):
         source = _unquoted(name)
         for number in range(int(start), int(start) + int(length)):
             yield origin.decode(), source, number
