@@ -102,7 +102,8 @@ def build(world):
         else:
             dev.write(path, dev.read(path) + function(title))
         if twist == "mixed":
-            dev.write(path, dev.read(path) + "".join(f"LIMIT_{n} = {n + 1}00\n" for n in range(1 + days_ago % 5)))
+            limits = [f"LIMIT_{n} = {n + 1}00\n" for n in range(1 + days_ago % 5)]
+            dev.write(path, dev.read(path) + "".join(limits))
         commit(title, days_ago)
     return dev
 
@@ -110,7 +111,7 @@ def build(world):
 def main():
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         dev = build(World(Path(folder)))
-        page = browser.new_page(viewport={"width": 1040, "height": 620})
+        page = browser.new_page(viewport={"width": 1040, "height": 608})
         page.set_content(site.history(Clone(Repo.discover(dev.path)), "main"))
         page.screenshot(path=ROOT / "docs" / "page.png")
 

@@ -39,7 +39,7 @@ CONTRAST = """() => {
     const colour = getComputedStyle(e).backgroundColor;
     return colour == "rgba(0, 0, 0, 0)" ? behind(e.parentElement) : colour;
   };
-  return Math.min(...[...document.body.querySelectorAll("*")]
+  return Math.min(...[...document.body.querySelectorAll(":not(title)")]
     .filter(e => [...e.childNodes].some(n => n.nodeType == Node.TEXT_NODE && n.data.trim()))
     .map(e => light(getComputedStyle(e)[e instanceof SVGElement ? "fill" : "color"]) / light(behind(e)))
     .map(ratio => Math.max(ratio, 1 / ratio)));
@@ -177,6 +177,7 @@ def test_an_empty_repository_and_one_with_no_receipts(world):
     for page in (site.history(clone, "HEAD", 1), site.file(clone, "HEAD", ""), site.stats(clone, "HEAD")):
         assert "No commits yet" in page
     dev.sh(f"echo one > a; git add a; git commit -qm one; git remote add origin {world.root}/absent")
+    dev.sh("git update-ref refs/remotes/origin/main HEAD; git remote set-head origin main")
     pages = crawl(opened(dev))
     # A fetch from that remote would fail, and leave the commit unchecked.
     assert "FAIL unverified" in pages["/?rev=HEAD&page=1"]
@@ -186,6 +187,20 @@ def test_an_empty_repository_and_one_with_no_receipts(world):
     assert "holds no commits" in site.stats(opened(dev), "HEAD..HEAD")
     dev.sh("git symbolic-ref HEAD refs/heads/unborn")
     assert "/?rev=main&page=1" in addresses(site.history(opened(dev), "HEAD", 1))
+
+
+def test_a_clean_merge_is_no_work_of_its_own(world, ana):
+    ana.sh("git checkout -qb work")
+    ana.record("a.txt", 1)
+    ana.push()
+    visitor = world.land("work", "merge")
+    assert "This clone has no receipts" in site.history(opened(visitor), "HEAD", 1)
+    visitor.sh("git receipt fetch")
+    clone = opened(visitor)
+    said = text(site.history(clone, "HEAD", 1))
+    assert "has no receipts" not in said
+    assert "clean merge" in said and "Recorded 1 of 2" in said
+    assert "2 commits, to landed" in site.receipt(clone, "HEAD", None)
 
 
 def test_long_things_are_paged_or_cut_and_say_so(ana, monkeypatch):

@@ -57,6 +57,7 @@ def render(clone: Clone, links: Links, page: int) -> str:
         stats=stats.summarise(list(rows.values()), links.tip),
         policy=verifier.policies.current.source,
         branches=branches(clone),
+        has_receipts=bool(clone.store.refs),
         page=page,
         has_older=len(newest_first) > end,
         percent=stats_text.percent,
