@@ -5,7 +5,9 @@ import re
 
 import pytest
 from gitea import Runner, running
-from world import World, eventually, numbered
+from world import NO_HOOKS, World, eventually, numbered
+
+from git_receipt.workflows.comment import MARKER
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("gitea")]
 
@@ -79,6 +81,12 @@ class Team:
         author.record("b.txt", line)
         author.sh("git push -q -u origin HEAD")
         return Pull(self, author, branch)
+
+    def rendered(self, comment):
+        body = {"Text": comment, "Mode": "comment"}
+        status, html = self.gitea.request("POST", f"/api/v1{self.api}/markup", body, self.gitea.login("ana"))
+        assert status == 200
+        return html
 
     def visitor(self):
         return self.world.clone(url=self.url)
@@ -192,3 +200,42 @@ def test_an_altered_pull_request_fails_and_so_does_its_merge(gitea, world):
     assert "added: extra.txt" in pull.job().ci(code=1)
     assert "added: extra.txt" in pull.merge("squash").ci(code=1)
     assert team.visitor().uncovered() == ["extra.txt"]
+
+
+def test_one_comment_is_kept_current_and_mentions_nobody(gitea, team, branch):
+    ana, pull = team.ana, team.propose(team.ana, branch, 33)
+    theirs = gitea.api("POST", pull.thread, {"body": f"{MARKER}\nNot the job's."}, "ben")
+    first = pull.job()
+
+    read_only = gitea.new_token("ana", "read", ["read:repository", "read:issue", "read:user"])
+    said = first.ci("--comment", token=read_only)
+    assert "could not comment" in said and "403" in said and read_only not in said
+    assert pull.comments() == [theirs]
+
+    first.ci("--comment")
+    _, created = pull.comments()
+    assert created["user"]["login"] == "gitea-actions"
+    assert "passed" in created["body"] and pull.head[:7] in created["body"]
+
+    name = "auth/for `@ben` #1 (50%) @ben.txt"
+    ana.write(name, "sensitive\n")
+    ana.sh(f"git add -A; {NO_HOOKS} commit -qm '</details> ask @ben about #1 <img src=x>'; git push -q")
+    pull.job().ci("--comment", code=1)
+    untouched, edited = pull.comments()
+    assert untouched == theirs and edited["id"] == created["id"]
+    assert "failed" in edited["body"] and pull.head[:7] in edited["body"]
+    assert "ask @ben" in edited["body"] and name in edited["body"]
+
+    html = team.rendered(edited["body"])
+    assert "<img" not in html and html.count("<details>") == html.count("</details>") > 0
+    links = re.findall(r'href="([^"]+)"', html)
+    # Gitea itself links the commits' ids.
+    (link,) = (link for link in links if not link.startswith(f"{gitea.url}/ana/project/commit/"))
+    assert link.startswith(f"{gitea.url}/ana/project/src/commit/{pull.head}/auth/")
+    assert gitea.request("GET", link.removeprefix(gitea.url))[0] == 200
+
+    # Gitea looks for mentions when a comment is created.
+    gitea.api("POST", pull.thread, {"body": edited["body"]})
+    assert gitea.mentioned() == []
+    gitea.api("POST", pull.thread, {"body": "ask @ben"})
+    assert gitea.mentioned() == ["ben"] and '/ben"' in team.rendered("ask @ben")
