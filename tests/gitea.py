@@ -3,13 +3,16 @@
 import base64
 import json
 import os
+import re
 import signal
 import socket
 import sqlite3
 import subprocess
 from contextlib import closing, contextmanager
+from types import SimpleNamespace
 
 import requests
+import yaml
 from world import World, eventually, need
 
 PEOPLE = ("ana", "ben")
@@ -154,12 +157,14 @@ class Runner:
         )
 
     def job(self, event, commit):
-        """Waits for the job of that event and commit, and checks it out."""
+        """Waits for the job of that event, about that pushed commit or head of a pull request."""
+
+        def is_wanted(context):
+            pull = context["event"].get("pull_request")
+            return (context["event_name"], pull["head"]["sha"] if pull else context["sha"]) == (event, commit)
 
         def wanted():
-            return [
-                t for t in self.tasks if (t["context"]["event_name"], t["context"]["sha"]) == (event, commit)
-            ]
+            return [task for task in self.tasks if is_wanted(task["context"])]
 
         def came():
             while task := self.call("FetchTask").get("task"):
@@ -173,17 +178,16 @@ class Runner:
 
 
 class Job:
-    """A task, with the variables that Gitea's runner sets and the checkout that actions/checkout makes."""
+    """A task, with the variables that Gitea's runner sets."""
 
     def __init__(self, runner, task):
         self.runner, self.task = runner, task
         context, url = task["context"], runner.gitea.url
         self.token = task["secrets"]["GITEA_TOKEN"]
-        self.checkout = runner.world.folder("runner")
         temp = runner.world.folder("runner").path
         (temp / "event.json").write_text(json.dumps(context["event"]))
         names = "actor base_ref event_name head_ref job ref ref_name ref_type repository repository_owner run_id run_number sha"
-        self.checkout.env |= {f"GITHUB_{name.upper()}": context[name] for name in names.split()} | {
+        self.env = {f"GITHUB_{name.upper()}": context[name] for name in names.split()} | {
             "CI": "true",
             "GITEA_ACTIONS": "true",
             "GITHUB_ACTIONS": "true",
@@ -191,20 +195,32 @@ class Job:
             "GITHUB_API_URL": f"{url}/api/v1",
             "GITHUB_EVENT_PATH": str(temp / "event.json"),
             "GITHUB_STEP_SUMMARY": str(temp / "summary.md"),
-            "GITHUB_WORKSPACE": str(self.checkout.path),
             "RUNNER_TEMP": str(temp),
         }
-        tracking = (
-            context["ref"]
-            .replace("refs/heads/", "refs/remotes/origin/")
-            .replace("refs/pull/", "refs/remotes/pull/")
-        )
-        self.checkout.sh(
+
+    def ci(self, options="", code=0, token=None):
+        """What `git receipt ci` says in a shallow checkout, as actions/checkout makes it."""
+        context, url = self.task["context"], self.runner.gitea.url
+        tracking = re.sub("^refs/(heads/)?", "refs/remotes/origin/", context["ref"])
+        checkout = self.runner.world.folder("runner")
+        checkout.env |= self.env
+        checkout.sh(
             f"git init -q; git remote add origin {url}/{context['repository']}\n"
             f"git config http.{url}/.extraheader 'AUTHORIZATION: {basic('x-access-token', self.token)}'\n"
             f"git fetch -q --no-tags --depth=1 origin +{context['sha']}:{tracking}; git checkout -q {tracking}"
         )
+        return checkout.says(f"git receipt ci {options}", code, GITHUB_TOKEN=token or self.token)
 
-    def ci(self, options="", code=0, token=None):
-        """What `git receipt ci` says."""
-        return self.checkout.says(f"git receipt ci {options}", code, GITHUB_TOKEN=token or self.token)
+    def run(self, code=0):
+        """What the last step of the job's own workflow says. This copy stands in for the one that it installs."""
+        (job,) = yaml.safe_load(base64.b64decode(self.task["workflowPayload"]))["jobs"].values()
+        step = job["steps"][-1]
+        env = {name: self.evaluate(value) for name, value in step["env"].items()}
+        install = 'mkdir "$RUNNER_TEMP/venv"; ln -s "$(dirname "$(command -v git-receipt)")" "$RUNNER_TEMP/venv/bin"'
+        return self.runner.world.folder("runner").says(f"{install}\n{step['run']}", code, **self.env | env)
+
+    def evaluate(self, value):
+        """A workflow's expression, whose `&&` and `||` mean what Python's `and` and `or` do."""
+        expression = re.fullmatch(r"\$\{\{ (.*) }}", value)[1].replace("&&", "and").replace("||", "or")
+        secrets = SimpleNamespace(**{"RECEIPTS_TOKEN": ""} | self.task["secrets"])
+        return eval(expression, {"github": SimpleNamespace(**self.task["context"]), "secrets": secrets})

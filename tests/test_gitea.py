@@ -2,21 +2,19 @@
 
 import base64
 import re
+from contextlib import contextmanager
 
 import pytest
-from gitea import Runner, running
-from world import NO_HOOKS, World, eventually, numbered
-
 from git_receipt.workflows.comment import MARKER
+from gitea import Runner, running
+from world import NO_HOOKS, POLICY, World, eventually, numbered
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("gitea")]
 
-WORKFLOW = """on:
-  pull_request:
-  push:
-    branches: [main]
+# The job of a team that checks its pull requests out, beside the one that `init --ci` writes.
+CHECKED_OUT = """on: pull_request
 jobs:
-  verify:
+  checked-out:
     runs-on: ubuntu-latest
     steps:
       - run: git receipt ci --comment
@@ -24,13 +22,13 @@ jobs:
 
 
 class Team:
-    """Ana's project, where Ben may only read. Each has run `install`, and the policy trusts both."""
+    """Ana's project, where Ben may only read. She has run `install` and `init --ci`."""
 
-    def __init__(self, gitea, world, name):
+    def __init__(self, gitea, world, name, private=False):
         self.gitea, self.world, self.name = gitea, world, name
         self.api = f"/repos/ana/{name}"
         self.url = f"{gitea.url}/ana/{name}.git"
-        gitea.api("POST", "/user/repos", {"name": name, "default_branch": "main"})
+        gitea.api("POST", "/user/repos", {"name": name, "default_branch": "main", "private": private})
         gitea.api("PATCH", self.api, {"has_pull_requests": True, "allow_fast_forward_only_merge": True})
         self.runner = Runner(gitea, world, f"ana/{name}")
         # A failing job need not wait for receipts, since each push has ended before its job begins.
@@ -38,8 +36,8 @@ class Team:
         self.ana = ana = self.member("ana", self.url)
         for letter in "abc":
             ana.write(f"{letter}.txt", numbered(letter))
-        ana.write(".gitea/workflows/receipts.yml", WORKFLOW)
-        ana.sh("git receipt install")
+        ana.write(".gitea/workflows/checked-out.yml", CHECKED_OUT)
+        ana.sh("git receipt install; git receipt init --ci gitea")
         ana.add_policy(bottom='[gates.test]\nrun = "! grep -q BROKEN a.txt"\n')
         ana.commit("Adopt receipts")
         ana.sh("git push -q -u origin main")
@@ -53,17 +51,19 @@ class Team:
         )
         return checkout
 
+    @contextmanager
     def fork(self):
-        """Ben's clone of his new fork."""
+        """Ben's clone of a new fork, which he deletes afterwards. Ana trusts him, if `install` asks for that."""
         fork = self.gitea.api("POST", f"{self.api}/forks", {}, "ben")
         ben = self.member("ben", fork["clone_url"])
-        command = re.search(r"git receipt trust add [^`\n]+", ben.says("git receipt install"))[0]
-        self.ana.sh(
-            f"git checkout -q main; git pull -q --ff-only; git receipt start; {command}; git receipt stop"
-        )
-        self.ana.commit("Trust Ben")
-        self.ana.sh("git push -q")
-        return ben
+        if command := re.search(r"git receipt trust add [^`\n]+", ben.says("git receipt install")):
+            self.ana.sh(f"git checkout -q main; git pull -q --ff-only; {command[0]}")
+            self.ana.commit("Trust Ben")
+            self.ana.sh("git push -q")
+        try:
+            yield ben
+        finally:
+            self.gitea.api("DELETE", f"/repos/{fork['full_name']}", person="ben")
 
     def tip(self, branch="main"):
         return self.ana.sh(f"git ls-remote origin refs/heads/{branch}").split()[0]
@@ -104,8 +104,8 @@ class Pull:
     def head(self):
         return self.author.sh(f"git ls-remote origin refs/heads/{self.branch}").split()[0]
 
-    def job(self):
-        return self.team.runner.job("pull_request", self.head)
+    def job(self, event="pull_request_target"):
+        return self.team.runner.job(event, self.head)
 
     def approve(self):
         """Lets a newcomer's jobs run."""
@@ -169,8 +169,8 @@ def test_a_merge_button_after_main_has_moved(team, branch, style, line, matches)
     pull = team.propose(team.ana, branch, line)
     team.move_main()
     before = team.tip()
-    pull.job().ci()
-    pull.merge(style).ci()
+    pull.job("pull_request").ci()
+    pull.merge(style).run()
     report = team.visitor().report(f"{before}..")
     assert (report["ok"], report["grade"]) == (True, "verified")
     assert [commit["match"] for commit in report["commits"]] == matches
@@ -184,28 +184,91 @@ def test_update_branch_and_then_fast_forward(team, branch, update, line, commits
     team.gitea.api("POST", f"{pull.api}/update?style={update}")
     updated = pull.head
     assert updated != team.ana.sh(f"git rev-parse {branch}")
-    pull.job().ci()
+    pull.job().run()
     pull.merge("fast-forward-only").ci()
     visitor = team.visitor()
     assert visitor.passes(f"{before}..")["commit"] == updated
     assert visitor.sh(f"git rev-list --count {before}..") == str(commits)
 
 
-def test_an_altered_pull_request_fails_and_so_does_its_merge(gitea, world):
-    team = Team(gitea, world, "altered")
+def receipt_refs(checkout):
+    return dict(
+        reversed(line.split()) for line in checkout.sh("git ls-remote origin '*/receipts*'").splitlines()
+    )
+
+
+def test_a_forks_receipts_are_copied_after_the_merge(team, branch):
+    team.move_main()
+    with team.fork() as ben:
+        # Gitea keeps our refs, but gives a fork none of them.
+        upstream = receipt_refs(team.ana)
+        assert "refs/notes/receipts" in upstream and any(ref.startswith("refs/receipts/") for ref in upstream)
+        assert receipt_refs(ben) == {}
+        pull = team.propose(ben, branch, 29)
+        assert receipt_refs(ben)
+
+        # Whatever its event, a fork's job has a token that may only read. On Gitea a reader may comment.
+        pull.approve()
+        pull.job("pull_request").ci("--comment")
+        (created,) = pull.comments()
+        ben.record("c.txt", 29)
+        ben.sh("git push -q")
+        pull.job().run()
+        (edited,) = pull.comments()
+        assert edited["id"] == created["id"] and pull.head[:7] in edited["body"]
+        assert receipt_refs(team.ana) == upstream
+
+        team.move_main()
+        assert "copied 3 receipts" in pull.merge("squash").run()
+    assert team.visitor().passes()["match"] == "replayed"
+
+
+def test_with_a_secret_a_fork_can_go_as_soon_as_it_is_merged(gitea, team, branch, request):
+    secret = f"{team.api}/actions/secrets/RECEIPTS_TOKEN"
+    gitea.api("PUT", secret, {"data": gitea.new_token("ana", "ci", ["write:repository", "write:issue"])})
+    request.addfinalizer(lambda: gitea.api("DELETE", secret))
+    with team.fork() as ben:
+        pull = team.propose(ben, branch, 37)
+        assert "copied 2 receipts" in pull.job().run()
+        (created,) = pull.comments()
+        # The token lacks `read:user`, so it cannot ask whose it is.
+        gitea.api("PATCH", pull.api, {"title": "Another title"})
+        pull.job().run()
+        assert [comment["id"] for comment in pull.comments()] == [created["id"]]
+        team.move_main()
+        before = team.tip()
+        after_merge = pull.merge("rebase-merge")
+    after_merge.run()
+    team.visitor().passes(f"{before}..")
+
+
+def test_an_altered_pull_request_of_a_private_project_fails_and_so_does_its_merge(gitea, world):
+    team = Team(gitea, world, "altered", private=True)
     pull = team.propose(team.ana, "work", 5)
     # Gitea's own editor, which no hook sees.
     content = base64.b64encode(b"slipped in\n").decode()
     gitea.api("POST", f"{team.api}/contents/extra.txt", {"branch": "work", "content": content})
-    assert "added: extra.txt" in pull.job().ci(code=1)
-    assert "added: extra.txt" in pull.merge("squash").ci(code=1)
-    assert team.visitor().uncovered() == ["extra.txt"]
+    assert "added: extra.txt" in pull.job().run(code=1)
+
+    # Another base lets that pass, but the pass does not follow the pull request back.
+    team.ana.sh("git checkout -qb lenient main")
+    team.ana.add_policy('unrecorded = "allow"\n')
+    team.ana.sh(f"sed -i '/^.gates.test/,$d' {POLICY}; git commit -qam Allow; git push -q origin HEAD")
+    gitea.api("PATCH", pull.api, {"base": "lenient"})
+    pull.job().run()
+    gitea.api("PATCH", pull.api, {"base": "main"})
+    pull.job().run(code=1)
+    (comment,) = pull.comments()
+    assert "failed" in comment["body"]
+
+    assert "added: extra.txt" in pull.merge("squash").run(code=1)
+    assert team.member("ana", team.url).uncovered() == ["extra.txt"]
 
 
 def test_one_comment_is_kept_current_and_mentions_nobody(gitea, team, branch):
     ana, pull = team.ana, team.propose(team.ana, branch, 33)
     theirs = gitea.api("POST", pull.thread, {"body": f"{MARKER}\nNot the job's."}, "ben")
-    first = pull.job()
+    first = pull.job("pull_request")
 
     read_only = gitea.new_token("ana", "read", ["read:repository", "read:issue", "read:user"])
     said = first.ci("--comment", token=read_only)
@@ -220,7 +283,7 @@ def test_one_comment_is_kept_current_and_mentions_nobody(gitea, team, branch):
     name = "auth/for `@ben` #1 (50%) @ben.txt"
     ana.write(name, "sensitive\n")
     ana.sh(f"git add -A; {NO_HOOKS} commit -qm '</details> ask @ben about #1 <img src=x>'; git push -q")
-    pull.job().ci("--comment", code=1)
+    pull.job().run(code=1)
     untouched, edited = pull.comments()
     assert untouched == theirs and edited["id"] == created["id"]
     assert "failed" in edited["body"] and pull.head[:7] in edited["body"]
