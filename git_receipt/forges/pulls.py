@@ -122,7 +122,7 @@ class _GitHub(_GitHubLike):
 
 
 class _Gitea(_GitHubLike):
-    permission = "The token needs write access to issues and pull requests, which a fork's job never has."
+    permission = "Use the job's own token, or one with the scopes `write:issue`, `read:repository` and `read:user`."
     _list_query = ""
     # The jobs' own account has this id on Gitea and on Forgejo, under different names.
     _ACTIONS_USER = "-2"
