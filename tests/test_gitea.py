@@ -5,9 +5,10 @@ import re
 from contextlib import contextmanager
 
 import pytest
-from git_receipt.workflows.comment import MARKER
 from gitea import Runner, running
 from world import NO_HOOKS, POLICY, World, eventually, numbered
+
+from git_receipt.workflows.comment import MARKER
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("gitea")]
 
@@ -111,7 +112,9 @@ class Pull:
         """Lets a newcomer's jobs run."""
 
         def runs():
-            found = self.gitea.api("GET", f"{self.team.api}/actions/runs?head_sha={self.head}")
+            found = self.gitea.api(
+                "GET", f"{self.team.api}/actions/runs?event=pull_request&head_sha={self.head}"
+            )
             return found["workflow_runs"]
 
         eventually(runs)
