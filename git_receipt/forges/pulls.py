@@ -122,7 +122,9 @@ class _GitHub(_GitHubLike):
 
 
 class _Gitea(_GitHubLike):
-    permission = "Use the job's own token, or one with the scopes `write:issue`, `read:repository` and `read:user`."
+    permission = (
+        "Use the job's own token, or one with the scopes `write:issue`, `read:repository` and `read:user`."
+    )
     _list_query = ""
     # The jobs' own account has this id on Gitea and on Forgejo, under different names.
     _ACTIONS_USER = "-2"
