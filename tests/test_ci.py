@@ -66,6 +66,16 @@ def test_a_pull_request_at_depth_one(world, gated):
     assert "3 commits" in summary and "`` <img src=x> \u2223 `@all` [a](b) ``" in summary
 
 
+def test_a_title_is_no_command_to_the_runner(world, ana):
+    ana.sh(
+        "git checkout -qb work; git receipt start; echo x >> a.txt; git commit -qam '##[error]x'; git push -q"
+    )
+    job, event = checkout(world, "main"), open_pull_request(world, world.origin)
+    github(job, event, command="git receipt ci > ../text; git receipt ci --json > ../json")
+    assert "error]x" in job.read("../text") and "##[" not in job.read("../text") + job.read("../json")
+    assert json.loads(job.read("../json"))["commits"][0]["title"] == "##[error]x"
+
+
 def test_a_pull_request_cannot_bring_its_own_policy(world, ana):
     eve = world.clone("eve")
     eve.sh(

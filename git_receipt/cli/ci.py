@@ -136,5 +136,6 @@ def command(
     if as_json:
         emit(report)
     else:
-        lines(repo, terminal.render(report))
+        # GitHub's runner takes this, anywhere in a line, for the start of a command.
+        lines(repo, (line.replace("##[", "## [") for line in terminal.render(report)))
     ctx.exit(0 if report.ok else 1)

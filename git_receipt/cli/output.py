@@ -111,7 +111,9 @@ def with_progress(commits: Sequence[str]) -> Iterator[str]:
 
 def emit(value: object) -> None:
     """Prints the value as JSON."""
-    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n")
+    document = msgspec.json.format(msgspec.json.encode(value), indent=2)
+    # The same string, which GitHub's runner does not take for a command.
+    sys.stdout.buffer.write(document.replace(b"##[", b"#\\u0023[") + b"\n")
     sys.stdout.buffer.flush()
 
 
