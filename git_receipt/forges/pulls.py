@@ -1,13 +1,17 @@
 """A pull request's head and comments, in each forge's API."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from git_receipt.errors import ReceiptError
 from git_receipt.forges.client import Absent, Client, Denied
+
+# The variables that may hold the job's token, in the order that they are tried.
+GITHUB_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN")
+GITEA_TOKENS = ("GITEA_TOKEN", "FORGEJO_TOKEN", "GITHUB_TOKEN")
 
 
 class Comment(NamedTuple):
@@ -18,7 +22,12 @@ class Comment(NamedTuple):
     body: str
 
 
-def _token(env: Mapping[str, str], names: list[str], remedy: str) -> str:
+def is_gitea(env: Mapping[str, str]) -> bool:
+    """Whether the job runs on Gitea or Forgejo, whose runners set GitHub's variables too."""
+    return bool(env.get("GITEA_ACTIONS") or env.get("FORGEJO_ACTIONS"))
+
+
+def _token(env: Mapping[str, str], names: Sequence[str], remedy: str) -> str:
     for name in names:
         if token := env.get(name, "").strip():
             return token
@@ -96,7 +105,7 @@ class _GitHub(_GitHubLike):
     permission = "The job needs `pull-requests: write`, which a fork's `pull_request` job never has."
 
     def __init__(self, env: Mapping[str, str], number: int) -> None:
-        token = _token(env, ["GITHUB_TOKEN", "GH_TOKEN"], "Pass the job's token in the step's `env`.")
+        token = _token(env, GITHUB_TOKENS, "Pass the job's token in the step's `env`.")
         headers = {
             "Authorization": f"Bearer {token}",
             "Accept": "application/vnd.github+json",
@@ -130,8 +139,7 @@ class _Gitea(_GitHubLike):
     _ACTIONS_USER = "-2"
 
     def __init__(self, env: Mapping[str, str], number: int) -> None:
-        names = ["GITEA_TOKEN", "FORGEJO_TOKEN", "GITHUB_TOKEN"]
-        token = _token(env, names, "Pass the job's token in the step's `env`.")
+        token = _token(env, GITEA_TOKENS, "Pass the job's token in the step's `env`.")
         root = env.get("GITHUB_API_URL") or f"{_variable(env, 'GITHUB_SERVER_URL')}/api/v1"
         super().__init__(Client(root, token, {"Authorization": f"token {token}"}), env, number, "src/commit")
 
@@ -175,8 +183,7 @@ class _GitLab(Pull):
 
 def of(env: Mapping[str, str], number: int) -> Pull:
     """The pull request with this number, on the forge that runs the job."""
-    # Their runners set GitHub's variables too.
-    if env.get("GITEA_ACTIONS") or env.get("FORGEJO_ACTIONS"):
+    if is_gitea(env):
         return _Gitea(env, number)
     if env.get("GITHUB_ACTIONS"):
         return _GitHub(env, number)

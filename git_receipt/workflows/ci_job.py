@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from git_receipt.errors import GitError, ReceiptError
+from git_receipt.forges.pulls import is_gitea
 from git_receipt.git import transport
 from git_receipt.git.refs import ZERO
 from git_receipt.git.repo import Repo
@@ -145,7 +146,7 @@ def with_current_base(job: Job, env: Mapping[str, str], warn: Callable[[str], No
     """The job with the base that its pull request has now. A job that is run again still gets its old event."""
     is_rerun = env.get("GITHUB_RUN_ATTEMPT", "1") not in ("", "1")
     # GitLab and Gitea do not always say whether a job has run before.
-    may_be_stale = is_rerun or ci_lookup.is_gitea(env) or not env.get("GITHUB_ACTIONS")
+    may_be_stale = is_rerun or is_gitea(env) or not env.get("GITHUB_ACTIONS")
     if job.number is None or not may_be_stale or not ci_lookup.is_available(env):
         return job
     try:

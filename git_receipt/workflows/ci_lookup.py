@@ -8,6 +8,7 @@ import msgspec
 
 from git_receipt.errors import ReceiptError
 from git_receipt.forges.client import Client
+from git_receipt.forges.pulls import GITEA_TOKENS, GITHUB_TOKENS, is_gitea
 
 _PAGE_SIZE = 100
 # Past this many pages of open pull requests the job gives no verdict.
@@ -64,19 +65,12 @@ def is_available(env: Mapping[str, str]) -> bool:
     return bool(env.get("GITHUB_API_URL" if env.get("GITHUB_ACTIONS") else "CI_API_V4_URL"))
 
 
-def is_gitea(env: Mapping[str, str]) -> bool:
-    """Whether the job runs on Gitea or Forgejo, whose runners set GitHub's variables too."""
-    return bool(env.get("GITEA_ACTIONS") or env.get("FORGEJO_ACTIONS"))
-
-
 def _client(env: Mapping[str, str]) -> Client:
     """A client under the API's path for repositories. A public repository needs no token."""
     if env.get("GITHUB_ACTIONS"):
         root = f"{env['GITHUB_API_URL'].rstrip('/')}/repos/{env['GITHUB_REPOSITORY']}"
-        choices = [("GITHUB_TOKEN", "Authorization", "Bearer "), ("GH_TOKEN", "Authorization", "Bearer ")]
-        if is_gitea(env):
-            names = ("GITEA_TOKEN", "FORGEJO_TOKEN", "GITHUB_TOKEN")
-            choices = [(name, "Authorization", "token ") for name in names]
+        names, scheme = (GITEA_TOKENS, "token ") if is_gitea(env) else (GITHUB_TOKENS, "Bearer ")
+        choices = [(name, "Authorization", scheme) for name in names]
     else:
         root = f"{env['CI_API_V4_URL'].rstrip('/')}/projects"
         choices = [("GITLAB_TOKEN", "PRIVATE-TOKEN", ""), ("CI_JOB_TOKEN", "JOB-TOKEN", "")]
