@@ -10,9 +10,9 @@ export AGENT_CLIENTS ?= $(CURDIR)/.agent-clients
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto -m "not slow" $(TESTS)
 
-# Every crash point too. Then again with a current git, and each command in a process of its own.
-test-all: $(INSTALLED) .tools/.installed
-	CRASH_STRIDE=1 $(BIN)/pytest -q -n auto --dist loadgroup
+# The slow tests too, with every crash point. Then all again with a current git, and each command in a process of its own.
+test-all: .tools/.installed test
+	CRASH_STRIDE=1 $(BIN)/pytest -q -n auto --dist loadgroup -m slow
 	PATH="$(CURDIR)/.tools/bin:$$PATH" REAL_PROCESSES=1 $(BIN)/pytest -q -n auto \
 		$(patsubst %,--ignore=tests/test_%.py,captures crashes gitea keyless limits parsers tampering)
 
