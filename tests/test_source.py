@@ -27,6 +27,8 @@ def normalised(requirement):
 def test_the_dependencies_are_exactly_what_is_imported():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     declared = project["dependencies"] + project["optional-dependencies"]["mcp"]
+    # One with a marker only caps another's dependency on some platform.
+    declared = [requirement for requirement in declared if ";" not in requirement]
     modules = {name.partition(".")[0] for tree in SOURCES.values() for name in imported(tree)}
     libraries, providers = modules - sys.stdlib_module_names - {"git_receipt"}, packages_distributions()
     assert {normalised(providers[module][0]) for module in libraries} == set(map(normalised, declared))
