@@ -48,7 +48,7 @@ requirements: $(INSTALLED)
 		$(UPGRADE) pyproject.toml - -o ci/requirements.txt
 
 # An editable install holds a copy of hooks/ and the man page.
-$(INSTALLED): pyproject.toml $(wildcard hooks/*) docs/git-receipt.1
+$(INSTALLED): pyproject.toml $(wildcard hooks/*.*) docs/git-receipt.1
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e '.[dev]'
 	touch $@

@@ -87,7 +87,8 @@ def test_actionlint_and_zizmor_accept_the_workflows_and_the_action(ana, options)
     step = {"uses": "./", "with": {"comment": "true", "publish": "true"}}
     uses = {"on": "push", "permissions": {}, "jobs": {"a": {"runs-on": "ubuntu-latest", "steps": [step]}}}
     ana.write(".github/workflows/action.yml", yaml.safe_dump(uses))
-    files = f"action.yml {RECEIPTS} {GATES} .github/workflows/gitea.yml"
+    shutil.copy(ROOT / ".github/workflows/tests.yml", ana.path / ".github/workflows")
+    files = f"action.yml {RECEIPTS} {GATES} .github/workflows/gitea.yml .github/workflows/tests.yml"
     ana.sh(f"{need('actionlint')}; {need('zizmor')} --offline --strict-collection {files}")
     assert ("id-token" in ana.read(GATES)) == bool(options)
     for path in (RECEIPTS, GATES, GITEA):
@@ -370,10 +371,12 @@ def test_every_dependency_is_pinned_with_hashes():
     pins = {}
     for line in text.replace("\\\n", "").splitlines():
         name, version = re.fullmatch(r"(\S+)==(\S+) .*--hash=sha256:[0-9a-f]{64}", line).groups()
-        pins[name] = version
+        pins.setdefault(name, []).append(version)
     for wanted in map(Requirement, project["project"]["dependencies"] + project["build-system"]["requires"]):
-        version = pins.get(canonicalize_name(wanted.name))
-        assert version and version in wanted.specifier, f"run `make requirements` for {wanted}"
+        versions = pins.get(canonicalize_name(wanted.name), [])
+        assert any(version in wanted.specifier for version in versions), (
+            f"run `make requirements` for {wanted}"
+        )
 
 
 @pytest.mark.slow
