@@ -317,6 +317,19 @@ def test_pushes_and_revocations_show_at_once(world, ana):
         assert (own.verdict(first)["ok"], own.verdict(first)["policy"]["source"]) == (True, "trunk")
 
 
+def test_a_new_clone_gets_its_receipts_before_it_answers(story):
+    new = story.world.clone()
+    with serving(new) as client:
+        before = files(new.path)
+        assert client.verdict("HEAD")["ok"]
+        assert not client.verdict("origin/topic/plain")["ok"]
+    assert files(new.path) == before
+    cut_off = story.world.clone()
+    cut_off.sh("git remote set-url origin ../missing")
+    refused = cut_off.run("git receipt serve --port 0", 2)
+    assert (refused.stdout, "missing" in refused.stderr) == ("", True)
+
+
 def test_a_shallow_clone_cannot_tell(story):
     shallow = story.world.clone(options="--depth 1")
     shallow.sh("git receipt fetch")

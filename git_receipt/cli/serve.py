@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from git_receipt.cli.output import identity_option, say
-from git_receipt.cli.problems import complain, warn
+from git_receipt.cli.problems import complain
 from git_receipt.errors import ReceiptError
 from git_receipt.git.repo import Repo
 
@@ -44,24 +44,26 @@ def command(
 ) -> None:
     """Serve verdicts as JSON, and the history as pages, over HTTP.
 
-    It only reads: it seals, publishes and fetches nothing. It prints its URL, and runs until Ctrl-C.
+    It prints its URL, and runs until Ctrl-C. No request writes anything. In a new clone, it fetches the receipts first.
     """
     if identities and not private:
         raise click.UsageError("--identity has no use without --private")
     from git_receipt.match.clone import Clone
     from git_receipt.report.private import Private
     from git_receipt.server import guards, listen
+    from git_receipt.workflows import fetch
 
     token = _token(token_file)
     if token is None and private:
         raise ReceiptError("--private needs a token", _MAKE_ONE)
     if token is None and host not in guards.LOOPBACK:
         raise ReceiptError(f"listening on {host or 'every address'} needs a token", _MAKE_ONE)
-    store = Clone(Repo.discover()).store
+    clone = Clone(Repo.discover())
     # A file that holds no key is an error now, and not on each page.
-    Private(store, identities)
-    if store.repo.top and store.repo.remotes and not store.refs:
-        warn("this clone has no receipts yet, and the server fetches none; run `git receipt fetch`")
+    Private(clone.store, identities)
+    # `git clone` brings no receipts, and without them every commit would look unrecorded.
+    if clone.repo.top and not clone.store.refs and (problem := fetch.attempt(clone)):
+        raise problem
     with listen.bind(host, port) as listener:
         listen.serve(listener, guards.Access(host, token), private, identities, say, complain)
 
