@@ -15,6 +15,7 @@ def test_saved_with_crlf_a_byte_order_mark_and_blank_lines(gated):
     [
         ('unrecoded = "allow"\n', "line 1: Object contains unknown field `unrecoded`"),
         ('[gates.test]\nrun = "x"\nrequired = "no"\n', "line 3"),
+        ('[gates.test]\nrun = "x"\nexempt_paths = ["*.lock"]\n', "Move `exempt_paths` above the first"),
         ("[gates.test]\n", "line 1: Object missing required field `run`"),
         (
             '[[signers]]\nname = "x"\nkey = "ssh-ed25519 AAAAx"\n[[signers]]\nname = "y"\n',

@@ -132,6 +132,11 @@ def parse(raw: bytes, source: str) -> Policy:
     try:
         return msgspec.convert(_with_times(tomllib.loads(text)), Policy)
     except msgspec.ValidationError as error:
+        unknown = re.search(r"unknown field `(\w+)`", str(error))
+        if unknown and unknown[1] in Policy.__struct_encode_fields__:
+            remedy = (
+                f"Move `{unknown[1]}` above the first [section]: TOML reads it as part of the one before it."
+            )
         raise ReceiptError(f"{source}{_line(text, str(error))}: {error}", remedy) from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ReceiptError(f"{source} is not valid UTF-8 TOML: {error}", remedy) from error
