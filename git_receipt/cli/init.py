@@ -99,7 +99,6 @@ def _write_workflow(repo: Repo, forge: str, source: str | None) -> None:
         say("Until then it reads the repository variable GIT_RECEIPT_SOURCE, and fails if that is empty.")
         if forge == "gitlab":
             say("A fork's pipeline has none of your variables, so forks need --ci-source.")
-    say(f"Commit the workflow. Once it is on the default branch, {_NEXT_ON_FORGE[forge]}")
 
 
 @click.command()
@@ -131,5 +130,7 @@ def command(no_hooks: bool, trailer: bool, how: str | None, forge: str | None, c
         repo.set_config("receipt.trailer", "true")
     set_up(repo, hooks=not no_hooks)
     show_and_approve(repo)
-    if not always_on.is_on(repo):
+    if forge:
+        say(f"Commit the workflow. Once it is on the default branch, {_NEXT_ON_FORGE[forge]}")
+    elif not always_on.is_on(repo):
         say("Next: `git receipt start`.")
