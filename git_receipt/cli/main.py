@@ -55,7 +55,7 @@ SECTIONS = {
         "disclose": "Publish a commit's withheld commands and gate output",
         "export": "Write receipts to a folder",
         "forget": "Purge a receipt that was published by mistake",
-        "ci": "Verify a pull request or a push, in GitHub Actions or GitLab CI",
+        "ci": "Verify a pull request or a push, in a forge's CI job",
     },
 }
 COMMANDS = {name: summary for section in SECTIONS.values() for name, summary in section.items()}

@@ -129,7 +129,7 @@ def detect(env: Mapping[str, str]) -> Job:
     )
     read = _github if env.get("GITHUB_ACTIONS") else _gitlab if env.get("GITLAB_CI") else None
     if read is None:
-        raise ReceiptError("this is neither GitHub Actions nor GitLab CI", remedy)
+        raise ReceiptError("this is not a job of GitHub, GitLab, Gitea or Forgejo", remedy)
     try:
         job = read(env)
         named = all(re.fullmatch("[0-9a-f]{40}", commit) for commit in (job.head, job.since or ZERO))
