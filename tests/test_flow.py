@@ -161,6 +161,7 @@ def test_status_follows_the_work(ana):
         "unpublished": [commit],
         "unsigned": [],
         "failures": [],
+        "waiting_readers": [],
     }
     ana.push()
     assert ana.json("status")["unpublished"] == []
