@@ -1,14 +1,11 @@
 """The functions that the package exports, as docs/api.md describes them. None of them seals or publishes."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
-from git_receipt.errors import BadEvidence, ReceiptError
 from git_receipt.evidence.canonical import well_formed
 from git_receipt.git import blame as git_blame
-from git_receipt.git.repo import Repo
 from git_receipt.git.transport import without_credentials
 from git_receipt.match.clone import Clone
 from git_receipt.report import blame as blame_view
@@ -30,21 +27,7 @@ from git_receipt.verifier.commit import Progress, Verifier
 from git_receipt.verifier.result import Report
 from git_receipt.workflows import fetch
 from git_receipt.workflows import verify as verifying
-
-StrPath = str | os.PathLike[str]
-
-
-@contextmanager
-def opened(repo: StrPath | None, offline: bool, timeout: float | None) -> Iterator[Clone]:
-    """Opens a repository for one call, and turns evidence that cannot be read into a ReceiptError."""
-    if repo is not None and not os.path.isdir(repo):
-        raise ReceiptError(f"{os.fspath(repo)} is not a folder", "Name a folder inside a git repository.")
-    clone = Clone(Repo.discover(_path(repo)))
-    clone.repo.offline, clone.repo.timeout = offline, timeout
-    try:
-        yield clone
-    except BadEvidence as error:
-        raise ReceiptError(error.detail, "Run `git receipt verify` on that commit to see more.") from error
+from git_receipt.workflows.opening import StrPath, opened
 
 
 def _path(name: StrPath | None) -> Path | None:

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from pathlib import Path
 from unittest.mock import patch
 
 import msgspec
@@ -60,3 +61,11 @@ from git_receipt import *
 print(*(type(each).__name__ for each in (verify, show, blame, stats, git_receipt.verify, Report)))
 """
     assert python(world.folder(), script).split() == ["function"] * 5 + ["StructMeta"]
+
+
+def test_a_plain_verdict_loads_no_view(ana):
+    ana.record("a.txt", 1)
+    program = Path(sys.executable).with_name("git-receipt")
+    loaded = ana.says(f"{sys.executable} -X importtime {program} verify HEAD")
+    assert "PASS" in loaded and "git_receipt.verifier.commit" in loaded
+    assert "git_receipt.report.review" not in loaded

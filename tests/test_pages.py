@@ -22,6 +22,7 @@ from git_receipt.match.clone import Clone
 from git_receipt.report import site
 from git_receipt.report.private import Private
 from git_receipt.report.site import charts, commits, files, periods, totals
+from git_receipt.workflows import opening
 
 ODD_PATH = 'odd "dir"/<img src=x>&line=9#%41?\\.py'
 LONG = "x" * 300
@@ -225,7 +226,7 @@ def test_long_things_are_paged_or_cut_and_say_so(ana, monkeypatch):
 @pytest.fixture(scope="module")
 def rows(story):
     """A commit with no receipt, and the agent's."""
-    with api.opened(story[1].path, True, None) as clone:
+    with opening.opened(story[1].path, True, None) as clone:
         return api.stats_rows(clone, "HEAD", None, None, iter)
 
 

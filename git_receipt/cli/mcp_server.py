@@ -14,6 +14,7 @@ from git_receipt.errors import ReceiptError
 from git_receipt.report import log, why_quoted
 from git_receipt.report.why import Why
 from git_receipt.workflows import verify
+from git_receipt.workflows.opening import opened
 
 # A longer list would crowd the caller's context; it gets the newest.
 _MOST_COMMITS = 500
@@ -43,7 +44,7 @@ def server(folder: Path, offline: bool, private: bool = False, identities: Seque
         return _answer(lambda: api.show(rev, repo=folder, offline=offline, timeout=_REMOTE_SECONDS))
 
     def listed(rev: str, limit: int) -> log.Log:
-        with api.opened(folder, offline, _REMOTE_SECONDS) as clone:
+        with opened(folder, offline, _REMOTE_SECONDS) as clone:
             _, verdicts = verify.survey(clone, verify.history(clone, rev, limit))
             return log.Log(log.commits(verdicts)[::-1], ())
 

@@ -51,21 +51,26 @@ def command(
     waiting = not (rev or block or export) and repo.top and (repo.common_dir / "receipt/stopped").exists()
     # Git scans the files while Python imports the rest.
     scan = Scan(repo) if worktree or waiting else None
-    from git_receipt import api
     from git_receipt.cli.verifying import after_sealing
     from git_receipt.report import terminal
     from git_receipt.report.block import MAX_BYTES
+    from git_receipt.workflows import verify
+    from git_receipt.workflows.opening import opened
 
     clone = after_sealing(offline, seal=not export, repo=repo)
     report = None
     if block:
+        # The API loads every view, which a plain verdict should not wait for.
+        from git_receipt import api
+
         report = api.verify_blocks(clone, block.read(MAX_BYTES + 1), policy, export)
     elif scan:
         from git_receipt.workflows import verify_worktree
 
         report = verify_worktree.report(clone, scan, policy, asked=worktree)
     if report is None:
-        report = api.verify(rev, policy=policy, export=export, offline=offline, progress=with_progress)
+        with opened(None, offline, None) as sealed:
+            report = verify.revision(sealed, rev, policy, export, with_progress).report
     if as_json:
         emit(report)
     else:
